@@ -1,0 +1,146 @@
+"""Samples, and the folds that divide them into training, gallery and probes."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from nirvis.errors import NirvisError
+from nirvis.faces import MODALITIES, Modality, Picture, Source
+
+_FOLDS = 3
+
+
+class Sample:
+    """A picture of a known person. Pictures that share a `capture` are never compared."""
+
+    __slots__ = ("capture", "modality", "source", "subject")
+
+    def __init__(
+        self, picture: Picture, subject: str, modality: Modality, capture: str | None = None
+    ) -> None:
+        self.source = Source.of(picture)
+        if modality not in MODALITIES:
+            raise NirvisError(f"{self.source.name}: the modality is vis or nir, not {modality!r}")
+        self.subject = str(subject)
+        self.modality = modality
+        self.capture = capture
+
+    def __repr__(self) -> str:
+        return f"Sample({self.source.name!r}, {self.subject!r}, {self.modality!r})"
+
+
+def people_of(samples: Iterable[Sample]) -> list[str]:
+    return sorted({sample.subject for sample in samples})
+
+
+def signature(samples: Iterable[Sample]) -> str:
+    """Changes when a picture or its labels do. It decides whether saved work can be resumed."""
+    digest = hashlib.sha256()
+    for sample in samples:
+        source, content = sample.source, sample.source.content
+        version: object
+        if isinstance(content, Path):
+            files = [content, source.annotation_file()]
+            version = [
+                (f, f.stat().st_size, f.stat().st_mtime_ns) for f in files if f and f.is_file()
+            ]
+        else:
+            version = source.digest()
+        labels = sample.subject, sample.modality, sample.capture, source.eyes, source.is_crop
+        digest.update(ascii((version, labels)).encode())
+    return digest.hexdigest()
+
+
+@dataclass(frozen=True)
+class Fold:
+    name: str
+    train: Sequence[Sample]
+    gallery: Sequence[Sample]
+    probes: Sequence[Sample]
+
+    @property
+    def test(self) -> list[Sample]:
+        return [*self.gallery, *self.probes]
+
+
+@dataclass(frozen=True)
+class Dataset:
+    name: str
+    samples: Sequence[Sample]
+    """Every picture, once."""
+    given_folds: Sequence[Fold] = ()
+    development: Sequence[Sample] = ()
+    """The training list of CASIA's View 1."""
+
+    def __post_init__(self) -> None:
+        if not self.samples:
+            raise NirvisError(f"{self.name}: holds no pictures")
+        for fold in self.given_folds:
+            if both := sorted(set(people_of(fold.train)) & set(people_of(fold.test))):
+                raise NirvisError(
+                    f"{self.name}: fold {fold.name} both trains and tests on {', '.join(both[:5])}"
+                )
+
+    @property
+    def folds(self) -> Sequence[Fold]:
+        """The data set's own folds, or else seeded ones with disjoint people."""
+        for fold in self.given_folds:
+            if not (fold.gallery and fold.probes):
+                raise NirvisError(f"{self.name}: fold {fold.name} lacks a gallery or probes")
+        if self.given_folds:
+            return self.given_folds
+        people = shuffled_people(self.samples)
+        if len(people) < 2:
+            raise NirvisError(f"{self.name}: needs two people with both VIS and NIR pictures")
+        count = min(_FOLDS, len(people) // 2)
+        return [fold_testing(str(k + 1), self.samples, people[k::count]) for k in range(count)]
+
+    def training_samples(self, fold: str | None = None) -> Sequence[Sample]:
+        """One fold's training list, or every picture that any fold may train on."""
+        if fold is None and not self.given_folds:
+            return self.samples
+        folds = [f for f in self.given_folds or self.folds if fold in (None, f.name)]
+        if not folds:
+            raise NirvisError(f"{self.name}: has no fold {fold}")
+        if not any(f.train for f in folds):
+            raise NirvisError(f"{self.name}: no picture has the role 'train'")
+        return list(dict.fromkeys(sample for f in folds for sample in f.train))
+
+
+def shuffled_people(samples: Sequence[Sample], seed: int = 0) -> list[str]:
+    """The people who have pictures of both modalities, in a seeded order."""
+    vis, nir = ({s.subject for s in samples if s.modality == modality} for modality in MODALITIES)
+    people = sorted(vis & nir)
+    return [people[index] for index in np.random.default_rng(seed).permutation(len(people))]
+
+
+def fold_testing(name: str, samples: Sequence[Sample], people: Iterable[str]) -> Fold:
+    """Test these people's NIR pictures against the first VIS picture of each; train on the rest."""
+    tested = set(people)
+    gallery: dict[str, Sample] = {}
+    for sample in samples:
+        if sample.subject in tested and sample.modality == "vis":
+            gallery.setdefault(sample.subject, sample)
+    twins = {(s.subject, s.capture) for s in gallery.values() if s.capture}
+    probes = [
+        s
+        for s in samples
+        if s.subject in tested and s.modality == "nir" and (s.subject, s.capture) not in twins
+    ]
+    return Fold(name, [s for s in samples if s.subject not in tested], [*gallery.values()], probes)
+
+
+def set_aside(samples: Sequence[Sample], seed: int = 0) -> tuple[list[Sample], list[Sample]]:
+    """The samples to train on, and those of a quarter of the people (4 to 100) to check on."""
+    people = shuffled_people(samples, seed)
+    if len(people) < 6:
+        raise NirvisError(
+            f"training needs at least 6 people with a face in both VIS and NIR, and found {len(people)}"
+        )
+    aside = set(people[: int(np.clip(round(len(people) / 4), 4, 100))])
+    return [s for s in samples if s.subject not in aside], [
+        s for s in samples if s.subject in aside
+    ]

@@ -1,0 +1,123 @@
+"""Read a CSV manifest, as spreadsheets save it."""
+
+import csv
+import io
+import math
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from nirvis.datasets.dataset import Dataset, Fold, Sample, fold_testing
+from nirvis.errors import NirvisError
+from nirvis.faces import MODALITIES, Source
+from nirvis.files import read_text
+
+_REQUIRED = ("path", "subject", "modality")
+_EYES = ("left_eye_x", "left_eye_y", "right_eye_x", "right_eye_y")
+_KNOWN = (*_REQUIRED, "role", "fold", "capture", *_EYES)
+_ROLES = ("train", "gallery", "probe")
+_TITLE_LINES = 20
+
+Row = dict[str, str]
+
+
+def read_manifest(path: Path) -> Dataset:
+    samples: dict[str, Sample] = {}
+    lists: dict[str, dict[str, dict[Sample, None]]] = {}
+    form: tuple[bool, bool] | None = None
+    for line, row in _rows(path):
+        try:
+            new = _sample(row, path.parent)
+            sample = samples.setdefault(os.path.normpath(str(new.source.content)), new)
+            if _labels(sample) != _labels(new):
+                raise ValueError(f"{row['path']} was listed before with other labels")
+            role, fold = row.get("role", "").lower(), _fold_name(row.get("fold", ""))
+            if role and role not in _ROLES:
+                raise ValueError(f"the role is train, gallery or probe, not {row['role']!r}")
+            form = form or (bool(role), bool(fold))
+            if form != (bool(role), bool(fold)):
+                raise ValueError("give a role, and a fold, in every row or in none")
+        except ValueError as error:
+            raise NirvisError(f"{path}, line {line}: {error}") from error
+        lists.setdefault(fold or "1", {}).setdefault(role, {})[sample] = None
+
+    everything = list(samples.values())
+    names = sorted(lists, key=lambda name: (len(name), name))
+    folds = []
+    if form and form[0]:
+        folds = [Fold(k, *(list(lists[k].get(role, ())) for role in _ROLES)) for k in names]
+    elif form and form[1]:
+        folds = [fold_testing(k, everything, (s.subject for s in lists[k][""])) for k in names]
+    return Dataset(str(path), everything, folds)
+
+
+def _labels(sample: Sample) -> tuple[object, ...]:
+    return sample.subject, sample.modality, sample.capture, sample.source.eyes
+
+
+def _fold_name(cell: str) -> str:
+    if not re.fullmatch(r"[\w.-]{0,40}", cell):  # It becomes part of a file's name.
+        raise ValueError(f"a fold is a number or a short word, not {cell!r}")
+    return re.sub(r"^(\d+)\.0+$", r"\1", cell)
+
+
+def _sample(row: Row, folder: Path) -> Sample:
+    for column in _REQUIRED:
+        if not row.get(column):
+            raise ValueError(f"the {column} is empty")
+    modality = next((m for m in MODALITIES if m == row["modality"].lower()), None)
+    if modality is None:
+        raise ValueError(f"the modality is vis or nir, not {row['modality']!r}")
+    file = (folder / row["path"].replace("\\", "/")).absolute()
+    source = Source(row["path"], file, _eyes(row))
+    return Sample(source, row["subject"], modality, row.get("capture") or None)
+
+
+def _eyes(row: Row) -> tuple[float, float, float, float] | None:
+    cells = [row.get(column, "") for column in _EYES]
+    if not any(cells):
+        return None
+    for column, cell in zip(_EYES, cells, strict=True):
+        if re.fullmatch(r"[1-9]\d?,\d{3}", cell):
+            raise ValueError(f"{column} is {cell!r}, which may be thousands or a decimal comma")
+        if not re.fullmatch(r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?", cell):
+            raise ValueError(f"{column} is {cell!r}, not a number")
+    a, b, c, d = (float(cell.replace(",", ".")) for cell in cells)
+    if not math.isfinite(a + b + c + d):
+        raise ValueError("an eye position is not finite")
+    return a, b, c, d
+
+
+def _column(cell: str) -> str:
+    return re.sub(r"[\s_-]+", "_", cell.strip().strip('"').lower())
+
+
+def _header(path: Path, lines: list[str]) -> tuple[int, str]:
+    """The header's line, which may follow a title, and the separator that it uses."""
+    for number, line in enumerate(lines[:_TITLE_LINES]):
+        for separator in ",;\t|":
+            if set(_REQUIRED) <= set(map(_column, line.split(separator))):
+                return number, separator
+    raise NirvisError(f"{path}: no header with the columns path, subject and modality")
+
+
+def _rows(path: Path) -> Iterator[tuple[int, Row]]:
+    lines = io.StringIO(read_text(path)).readlines()
+    start, separator = _header(path, lines)
+    reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True, strict=True)
+    try:
+        columns = [_column(cell) for cell in next(reader)]
+        for column in columns:
+            if column in _KNOWN and columns.count(column) > 1:
+                raise NirvisError(f"{path}: the column {column} appears twice")
+            if "eye" in column and not set(_EYES) <= set(columns):
+                raise NirvisError(f"{path}: eye positions need the columns {', '.join(_EYES)}")
+        for record in reader:
+            cells = [cell.strip() for cell in record]
+            if any(cells[len(columns) :]):
+                raise csv.Error(f"more cells than columns; quote any that holds {separator!r}")
+            if any(cells) and list(map(_column, cells)) != columns:
+                yield start + reader.line_num, dict(zip(columns, cells, strict=False))
+    except csv.Error as error:
+        raise NirvisError(f"{path}, line {start + reader.line_num}: {error}") from error
