@@ -1,0 +1,171 @@
+"""VLFeat's dense SIFT descriptor, at any points."""
+
+import numba
+import numpy as np
+from numpy.typing import ArrayLike
+
+from nirvis.arrays import Floats
+
+LENGTH = 128
+_BINS = 8
+_CELLS = 4
+_F = np.float32  # One float64 constant would halve the width of a vectorised loop.
+
+_kernel = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+
+
+def dsift(image: ArrayLike, points: ArrayLike, bin_size: int = 8) -> Floats:
+    """SIFT descriptors (N×128, float32) of a grey image at N centres, given as x, y.
+
+    Each has 4×4 cells of `bin_size` pixels with 8 orientations, indexed orientation + 8x + 32y.
+    Centres may lie between pixels or outside the image. A flat patch gives zeros. The kernel
+    releases the interpreter's lock, so threads can take a picture each.
+
+    >>> ramp = np.tile(np.arange(64.0), (64, 1))
+    >>> np.flatnonzero(dsift(ramp, [(32, 32)])[0] > 0.01)[:4].tolist()
+    [0, 8, 16, 24]
+    """
+    pixels = np.ascontiguousarray(image, np.float32)
+    centres = np.ascontiguousarray(points, np.float64)
+    if pixels.ndim != 2 or min(pixels.shape) < 2:
+        raise ValueError(f"the image must be grey and at least 2×2, not of shape {pixels.shape}")
+    if centres.size == 0:
+        return np.empty((0, LENGTH), np.float32)
+    if centres.ndim != 2 or centres.shape[1] != 2 or not (abs(centres) < 1e9).all():
+        raise ValueError("the points must be N×2 finite positions, as x, y")
+    if not (1 <= bin_size <= 1024 and bin_size == int(bin_size)):
+        raise ValueError(f"the bin size must be a whole number from 1 to 1024, not {bin_size}")
+    descriptors: Floats = _describe(_orientation_planes(pixels), centres, int(bin_size))
+    return descriptors
+
+
+@_kernel
+def _octants(dy: float, dx: float) -> float:
+    """atan2 in units of 45°, from 0 to 8. A polynomial, which vectorises; it errs by 2e-5."""
+    across, down = abs(dx), abs(dy)
+    ratio = min(across, down) / max(across, down, _F(1e-30))
+    square = ratio * ratio
+    series = _F(-0.0851330) + square * _F(0.0208351)
+    series = _F(0.9998660) + square * (_F(-0.3302995) + square * (_F(0.1801410) + square * series))
+    angle = ratio * series * _F(4 / np.pi)
+    angle = _F(2) - angle if down > across else angle
+    angle = _F(4) - angle if dx < 0 else angle
+    return _F(8) - angle if dy < 0 else angle
+
+
+@_kernel
+def _orientation_planes(image: Floats) -> Floats:
+    """Each pixel's gradient, shared between its two nearest orientations: height × (8 · width)."""
+    height, width = image.shape
+    planes = np.zeros((height, width * _BINS), _F)
+    dx, lower, upper = np.empty(width, _F), np.empty(width, _F), np.empty(width, _F)
+    bins = np.empty(width, np.int32)
+    for y in range(height):
+        row, above, below = image[y], image[max(y - 1, 0)], image[min(y + 1, height - 1)]
+        step = _F(0.5) if 0 < y < height - 1 else _F(1)
+        inner, right = dx[1:], row[2:]
+        for x in range(width - 2):
+            inner[x] = _F(0.5) * (right[x] - row[x])
+        dx[0], dx[-1] = row[1] - row[0], row[-1] - row[-2]
+        for x in range(width):
+            dy = step * (below[x] - above[x])
+            magnitude = np.sqrt(dx[x] * dx[x] + dy * dy)
+            angle = _octants(dy, dx[x])
+            bins[x] = np.int32(angle)
+            upper[x] = magnitude * (angle - _F(bins[x]))
+            lower[x] = magnitude - upper[x]
+        line = planes[y]
+        for x in range(width):
+            # Unsigned indices spare the check for negative ones; the masks keep NaN in bounds.
+            line[np.uint64(x * _BINS + (bins[x] & 7))] = lower[x]
+            line[np.uint64(x * _BINS + ((bins[x] + 1) & 7))] = upper[x]
+    return planes
+
+
+@_kernel
+def _weights(centre: float, size: int, weights: Floats) -> int:
+    """Fill in each cell's 2 · size weights along one axis, and return the first cell's first pixel.
+
+    Each later cell starts `size` pixels further on.
+    """
+    first = int(np.floor(centre - 2.5 * size)) + 1
+    # The Gaussian by recurrence: an exponential for every weight would take half of the time.
+    spread, offset = -1 / (8.0 * size * size), first - centre
+    gaussian, ratio = np.exp(spread * offset**2), np.exp(spread * (2 * offset + 1))
+    growth = np.exp(2 * spread)
+    for block in range(_CELLS + 1):
+        for place in range(size):
+            rising = (offset + 2.5 * size + place) / size
+            if block < _CELLS:
+                weights[block, place] = gaussian * rising
+            if block > 0:
+                weights[block - 1, size + place] = gaussian * (1 - rising)
+            gaussian *= ratio
+            ratio *= growth
+    return first
+
+
+@_kernel
+def _sum_rows(planes: Floats, top: int, start: int, weights: Floats, out: Floats) -> None:
+    """Weighted sums down a stretch of columns, two rows at a time. Rows repeat past the edges."""
+    last, stop = len(planes) - 1, start + len(out)
+    out[:] = 0
+    for tap in range(0, len(weights), 2):
+        first = planes[min(max(top + tap, 0), last), start:stop]
+        second = planes[min(max(top + tap + 1, 0), last), start:stop]
+        a, b = weights[tap], weights[tap + 1]
+        for i in range(len(out)):
+            out[i] += a * first[i] + b * second[i]
+
+
+@_kernel
+def _normalise(descriptor: Floats, cap: float) -> None:
+    total = _F(1e-30)
+    for i in range(LENGTH):
+        total += descriptor[i] * descriptor[i]
+    scale = _F(1) / np.sqrt(total)
+    for i in range(LENGTH):
+        descriptor[i] = min(descriptor[i] * scale, cap)
+
+
+@_kernel
+def _describe(planes: Floats, points: Floats, size: int) -> Floats:
+    width = planes.shape[1] // _BINS
+    descriptors = np.empty((len(points), LENGTH), _F)
+    across, down = np.empty((_CELLS, 2 * size), _F), np.empty((_CELLS, 2 * size), _F)
+    sums = np.empty((_CELLS, width * _BINS), _F)
+    for index in range(len(points)):
+        x, y = points[index]
+        left = _weights(x, size, across)
+        # The weights are separable, and neighbours in a grid's row share the sums down the rows.
+        if index == 0 or y != points[index - 1, 1]:
+            end = index + 1
+            while end < len(points) and points[end, 1] == y:
+                end += 1
+            low = min(max(int(points[index:end, 0].min() - 2.5 * size), 0), width - 1)
+            high = min(max(int(points[index:end, 0].max() + 2.5 * size) + 1, 1), width)
+            top = _weights(y, size, down)
+            for cell in range(_CELLS):
+                stretch = sums[cell, low * _BINS : high * _BINS]
+                _sum_rows(planes, top + cell * size, low * _BINS, down[cell], stretch)
+        descriptor = descriptors[index]
+        for cell in range(_CELLS * _CELLS):
+            line, weights = sums[cell // _CELLS], across[cell % _CELLS]
+            start = left + (cell % _CELLS) * size
+            # Eight scalars, which the compiler keeps in registers.
+            b0 = b1 = b2 = b3 = b4 = b5 = b6 = b7 = _F(0)
+            for tap in range(2 * size):
+                at, weight = min(max(start + tap, 0), width - 1) * _BINS, weights[tap]
+                b0 += weight * line[at]
+                b1 += weight * line[at + 1]
+                b2 += weight * line[at + 2]
+                b3 += weight * line[at + 3]
+                b4 += weight * line[at + 4]
+                b5 += weight * line[at + 5]
+                b6 += weight * line[at + 6]
+                b7 += weight * line[at + 7]
+            for orientation, value in enumerate((b0, b1, b2, b3, b4, b5, b6, b7)):
+                descriptor[cell * _BINS + orientation] = value
+        _normalise(descriptor, _F(0.2))
+        _normalise(descriptor, _F(1))
+    return descriptors
