@@ -1,0 +1,80 @@
+"""The .nirvis file: a zip of `model.json` and the encoder's own files. Nothing is pickled."""
+
+import zipfile
+from importlib import import_module
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from nirvis.errors import NirvisError
+from nirvis.files import atomic_write, open_archive
+from nirvis.models.encoder import Encoder
+from nirvis.models.thresholds import Thresholds
+
+FORMAT = 1
+_HEADER = "model.json"
+# Imported on demand, so that matching with a network doesn't wait for Numba.
+_BUILT_IN = {
+    "onnx": ("nirvis.models.onnx_encoder", "OnnxEncoder"),
+    "keypoints": ("nirvis.models.keypoint_encoder", "KeypointEncoder"),
+}
+
+
+class _Version(msgspec.Struct):
+    format: int
+
+
+class Header(_Version):
+    encoder: str
+    digest: str
+    thresholds: Thresholds
+    provenance: dict[str, Any]
+
+
+def require_known_format(path: Path, document: bytes | str) -> None:
+    version = msgspec.json.decode(document, type=_Version).format
+    if version > FORMAT:
+        raise NirvisError(f"{path}: made by a newer nirvis (format {version}); upgrade to open it")
+
+
+def require_model_name(path: Path) -> None:
+    """The suffix tells the kinds of model file apart, and keeps a slip from replacing a gallery."""
+    if path.suffix.lower() != ".nirvis":
+        raise NirvisError(f"{path}: the name of a model file must end in .nirvis")
+
+
+def write_model(
+    path: Path, encoder: Encoder, thresholds: Thresholds, provenance: dict[str, Any]
+) -> None:
+    require_model_name(path)
+    header = Header(FORMAT, encoder.kind, encoder.digest, thresholds, provenance)
+    files = {_HEADER: msgspec.json.format(msgspec.json.encode(header)), **encoder.to_files()}
+    with atomic_write(path) as file, zipfile.ZipFile(file, "w") as archive:
+        for name, data in files.items():
+            archive.writestr(zipfile.ZipInfo(name), data)
+
+
+def read_model(path: Path) -> tuple[Encoder, Header]:
+    """Members are read into memory by name; nothing is unpacked to disk."""
+    with open_archive(path) as archive:
+        # Bounded by the declared sizes, which open_archive has checked.
+        files = {
+            item.filename: archive.open(item).read(item.file_size) for item in archive.infolist()
+        }
+    require_known_format(path, files[_HEADER])
+    header = msgspec.json.decode(files.pop(_HEADER), type=Header)
+    return _encoder_class(header.encoder).from_files(files, header.digest), header
+
+
+def _encoder_class(kind: str) -> type[Encoder]:
+    found: type[Encoder]
+    if kind in _BUILT_IN:
+        module, name = _BUILT_IN[kind]
+        found = getattr(import_module(module), name)
+    elif plugins := entry_points(group="nirvis.encoders").select(name=kind):
+        found = plugins[kind].load()
+    else:
+        raise ValueError(f"no installed package provides the encoder {kind!r}")
+    return found
