@@ -1,7 +1,10 @@
 """Run an ONNX graph."""
 
 import os
+from collections.abc import Callable
+from functools import cache
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Read once, as the library loads.
@@ -38,6 +41,17 @@ class Network:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Network, (self.graph,)
+
+
+def shared_network(graph: Callable[[], bytes]) -> Callable[[], Network]:
+    """Make the network at its first use, and once, however many threads ask."""
+    lock, make = Lock(), cache(lambda: Network(graph()))
+
+    def network() -> Network:
+        with lock:
+            return make()
+
+    return network
 
 
 def save_folded(graph: bytes, path: Path) -> None:

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
-from threading import Lock
 
 import cv2
 import numpy as np
@@ -11,13 +9,12 @@ import numpy as np
 from nirvis import graphs, weights
 from nirvis.arrays import Array, Floats, Pixels
 from nirvis.faces.exposure import FEWEST_LEVELS, levels, to_bytes
-from nirvis.runtime import Network
+from nirvis.runtime import shared_network
 
 _SURE = 0.6
 _LAST_RESORT = 0.45
 _STRIDES = (8, 16, 32)
 _COARSE_SIDE = 224
-_loading = Lock()
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,9 +25,7 @@ class Detection:
     five: Floats
 
 
-@cache
-def _network() -> Network:
-    return Network(graphs.with_free_size(weights.fetch("yunet").read_bytes()))
+network = shared_network(lambda: graphs.with_free_size(weights.fetch("yunet").read_bytes()))
 
 
 def _run(view: Pixels, scale: Floats, border: int = 0) -> list[Detection]:
@@ -40,9 +35,7 @@ def _run(view: Pixels, scale: Floats, border: int = 0) -> list[Detection]:
     batch = np.zeros((1, 3, *padded), np.float32)
     planes = view if view.ndim == 2 else view.transpose(2, 0, 1)[::-1]
     batch[0, :, border : border + height, border : border + width] = planes
-    with _loading:
-        network = _network()
-    outputs = network(batch)
+    outputs = network()(batch)
     found = []
     for level, stride in enumerate(_STRIDES):
         is_face, is_object, boxes, points = (output[0] for output in outputs[level::3])

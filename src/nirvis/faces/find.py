@@ -14,6 +14,7 @@ from nirvis.faces.source import Source
 
 _TEMPLATE_BOX = np.array([(56.0, 62.0), (12.0, 62.0)])  # The face's centre, and its left edge.
 _ENOUGH_PIXELS = 128
+_CLEAR_FACE = 0.8
 
 
 def all_faces(source: Source, alignment: Alignment, limit: int | None = None) -> list[Crop]:
@@ -59,9 +60,10 @@ def _refined(pixels: Array, found: Detection) -> Face | None:
     exposure = Exposure.measure(pixels, found.five)
     if pixels.dtype.kind == "u" and exposure.span < FEWEST_LEVELS:
         return None
-    landmarks = mesh_landmarks(pixels, exposure, found.five, found.centre, found.size.max())
+    landmarks, sure = mesh_landmarks(pixels, exposure, found.five, found.centre, found.size.max())
     box = _box(pixels, found.centre, found.size)
-    return Face(box, five_of(landmarks), landmarks, exposure, found.confidence)
+    five = five_of(landmarks) if sure or found.confidence < _CLEAR_FACE else found.five
+    return Face(box, five, landmarks, exposure, found.confidence)
 
 
 def _given_points(source: Source) -> Floats | None:
@@ -93,5 +95,5 @@ def _given_face(source: Source, pixels: Array, points: Floats | None, landmarks:
     side = 2 * float(np.hypot(*(centre - edge)))
     exposure = Exposure.measure(pixels, five)
     if landmarks and all_points is None:
-        all_points = mesh_landmarks(pixels, exposure, five, centre, side)
+        all_points, _ = mesh_landmarks(pixels, exposure, five, centre, side)
     return Face(_box(pixels, centre, np.full(2, side)), five, all_points, exposure)

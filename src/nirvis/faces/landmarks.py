@@ -1,8 +1,6 @@
 """The 68 iBUG landmarks: from MediaPipe's face mesh, or from a file."""
 
-from functools import cache
 from pathlib import Path
-from threading import Lock
 
 import numpy as np
 
@@ -12,9 +10,10 @@ from nirvis.errors import NirvisError
 from nirvis.faces.exposure import Exposure
 from nirvis.faces.geometry import apply, as_complex, inverse, transform, warp
 from nirvis.files import read_text
-from nirvis.runtime import Network
+from nirvis.runtime import shared_network
 
 _MESH_SIDE = 192
+_SURE_LOGIT = 2.0
 _WINDOW = 1.4  # The mesh's input, in face sizes.
 # fmt: off
 _IBUG_IN_MESH = [
@@ -26,12 +25,9 @@ _IBUG_IN_MESH = [
     78, 82, 13, 312, 308, 317, 14, 87,  # inner lips
 ]
 # fmt: on
-_loading = Lock()
 
 
-@cache
-def _network() -> Network:
-    return Network(graphs.face_mesh(weights.fetch("face-mesh").read_bytes()))
+network = shared_network(lambda: graphs.face_mesh(weights.fetch("face-mesh").read_bytes()))
 
 
 def five_of(landmarks: Floats) -> Floats:
@@ -41,7 +37,8 @@ def five_of(landmarks: Floats) -> Floats:
 
 def mesh_landmarks(
     pixels: Array, exposure: Exposure, five: Floats, centre: Floats, size: float
-) -> Floats:
+) -> tuple[Floats, bool]:
+    """The landmarks, and whether the mesh is sure of them. On a full profile it is not."""
     left, right, _, mouth_left, mouth_right = as_complex(five)
     # In profile the eyes nearly coincide, so the line down to the mouth has a say in the roll.
     across = right - left - 0.5j * (mouth_left + mouth_right - left - right)
@@ -50,10 +47,9 @@ def mesh_landmarks(
     window = exposure.apply(warp(pixels, matrix, _MESH_SIDE, _MESH_SIDE))
     batch = np.empty((1, 3, _MESH_SIDE, _MESH_SIDE), np.float32)
     batch[0] = (window if window.ndim == 2 else window.transpose(2, 0, 1)) * np.float32(1 / 255)
-    with _loading:
-        network = _network()
-    points = network(batch)[0].reshape(-1, 3)[_IBUG_IN_MESH, :2]
-    return apply(inverse(matrix), points - 0.5)
+    points, presence = network()(batch)
+    landmarks = apply(inverse(matrix), points.reshape(-1, 3)[_IBUG_IN_MESH, :2] - 0.5)
+    return landmarks, bool(presence.item() > _SURE_LOGIT)
 
 
 def read_annotation(path: Path) -> Floats:
