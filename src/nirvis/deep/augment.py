@@ -30,6 +30,13 @@ def varied(pixels: Pixels, rng: np.random.Generator) -> Pixels:
     return np.asarray(cv2.LUT(view, table), np.uint8)
 
 
+def mostly_plain(pixels: Pixels, rng: np.random.Generator) -> Pixels:
+    """For a network that is already good, which loses more than it gains from stronger changes."""
+    if rng.random() < 0.3:
+        return varied(pixels, rng)
+    return pixels[MARGIN:-MARGIN, MARGIN:-MARGIN][:, :: rng.choice([1, -1])]
+
+
 def like_nir(pixels: Pixels, rng: np.random.Generator) -> Pixels:
     """A VIS crop in one channel, leaning to the red, which is nearest to the infrared."""
     if pixels.ndim == 2:

@@ -10,6 +10,7 @@ from torch.nn import functional
 from nirvis.arrays import Floats, Integers, unit
 from nirvis.deep.backbone import Backbone, seeded
 from nirvis.deep.lightcnn import maxout
+from nirvis.deep.losses import margin_loss
 from nirvis.deep.trainer import ParameterGroup, Task
 from nirvis.errors import NirvisError
 from nirvis.faces import MODALITIES
@@ -21,7 +22,7 @@ class IdrHead(nn.Module):
     """W for identity and, with `unique`, a P for each spectrum. All are stored m × d.
 
     The two softmax classifiers share their weights on WX, as nothing else ties the spectra.
-    With a `scale`, their logits are that multiple of cosines instead of plain products.
+    With `cosine`, their logits are cosines with a margin instead of plain products.
     """
 
     def __init__(
@@ -33,11 +34,11 @@ class IdrHead(nn.Module):
         use_maxout: bool = True,
         unique: bool = True,
         orthogonality: float = 1.0,
-        scale: float | None = None,
+        cosine: bool = False,
         seed: int = 0,
     ) -> None:
         super().__init__()
-        self.use_maxout, self.orthogonality, self.scale = use_maxout, orthogonality, scale
+        self.use_maxout, self.orthogonality, self.cosine = use_maxout, orthogonality, cosine
         width = d // 2 if use_maxout else d
         spectra = MODALITIES if unique else ()
 
@@ -56,16 +57,18 @@ class IdrHead(nn.Module):
         width = len(self.shared_classes)
         if embeddings.shape[1] < width:
             raise NirvisError(f"the backbone's embedding has fewer than {width} dimensions")
-        targets = unit(embeddings)
-        targets = targets @ np.linalg.eigh(targets.T @ targets)[1][:, ::-1][:, :width]
-        features, wanted = torch.tensor(x).double(), torch.tensor(targets).double()
+        features, wanted = torch.tensor(x).double(), torch.tensor(unit(embeddings)).double()
         gram = features @ features.T
         factor = torch.linalg.cholesky(gram + _RIDGE * gram.diag().mean() * torch.eye(len(gram)))
         lengths = torch.ones(len(x), 1)
         # Only directions are wanted, so each round lets every view have the length that suits W.
         for _ in range(4):
             w = features.T @ torch.cholesky_solve(wanted * lengths, factor)
-            lengths = (features @ w).norm(dim=1, keepdim=True) / wanted.norm(dim=1, keepdim=True)
+            lengths = (features @ w).norm(dim=1, keepdim=True)
+        # A few people don't show all the ways that faces differ. The map's own axes cover the rest.
+        seen, own = wanted.T @ wanted, w.T @ w
+        axes = torch.linalg.eigh(seen / seen.trace() + own / own.trace())[1][:, -width:]
+        w, wanted = w @ axes, wanted @ axes
         w *= self.w.norm() / w.norm()
         # The larger of two equal halves is either; a little noise lets them grow apart.
         self.w.copy_(w.repeat(1, 2 if self.use_maxout else 1) + 0.01 * self.w)
@@ -88,10 +91,10 @@ class IdrHead(nn.Module):
         if self.p:  # Equation 1.
             features = torch.cat([features, self.project(x, self.p[spectrum])], dim=1)
             classes = torch.cat([classes, self.unique_classes[spectrum]])
-        if self.scale:
-            features = self.scale * functional.normalize(features, dim=1)
-            classes = functional.normalize(classes, dim=0)
-        return functional.cross_entropy(features @ classes, labels)
+        if not self.cosine:
+            return functional.cross_entropy(features @ classes, labels)
+        cosines = functional.normalize(features, dim=1) @ functional.normalize(classes, dim=0)
+        return margin_loss(cosines, labels)
 
     def penalty(self) -> Tensor:
         """λ Σ ‖PᵀW‖². The paper prints half of its gradient, a factor that λ absorbs."""

@@ -54,11 +54,8 @@ def recogniser(architecture: str, tensors: Tensors) -> onnx.ModelProto:
 
 
 def tensors_of(model: onnx.ModelProto) -> Tensors:
-    """The inverse of `recogniser`; the graph's own constants come along."""
-    return {
-        tensor.name: numpy_helper.to_array(tensor).astype(np.float32)
-        for tensor in model.graph.initializer
-    }
+    """The inverse of `recogniser`. Weights have dotted names, and the graph's constants don't."""
+    return {t.name: numpy_helper.to_array(t) for t in model.graph.initializer if "." in t.name}
 
 
 def face_mesh(tflite: bytes) -> bytes:

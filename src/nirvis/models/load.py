@@ -21,7 +21,7 @@ from nirvis.models.thresholds import Thresholds
 
 ModelLike = Model | PathLike
 
-_RECOGNISERS = {name: entry for name, entry in weights.PUBLISHED.items() if entry.preprocessing}
+_RECOGNISERS = [name for name, entry in weights.PUBLISHED.items() if entry.preprocessing]
 
 
 def load_model(model: ModelLike = DEFAULT_MODEL) -> Model:
@@ -61,7 +61,7 @@ def _from_file(path: Path) -> Model:
 def _measured_thresholds(digest: str) -> Thresholds:
     data = resources.files(__package__).joinpath("published_thresholds.json").read_bytes()
     by_name = msgspec.json.decode(data, type=dict[str, Thresholds])
-    found = (by_name[name] for name in by_name if _RECOGNISERS[name].sha256 == digest)
+    found = (by_name[name] for name in by_name if weights.PUBLISHED[name].sha256 == digest)
     return next(found, Thresholds())
 
 
@@ -76,5 +76,5 @@ def _from_onnx(path: Path) -> Model:
     if exported := exported_model(path, graph):
         return exported
     digest = weights.sha256_of(path)
-    known = next((e.preprocessing for e in _RECOGNISERS.values() if e.sha256 == digest), None)
+    known = next((e.preprocessing for e in weights.PUBLISHED.values() if e.sha256 == digest), None)
     return Model(OnnxEncoder(graph, known or usual_preprocessing(graph), digest=digest))

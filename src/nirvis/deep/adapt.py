@@ -1,0 +1,65 @@
+"""Fine-tune a recogniser so that a person's NIR faces land where it already puts their photos."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from nirvis.arrays import unit
+from nirvis.datasets import Sample, people_of
+from nirvis.datasets.scoring import Vectors
+from nirvis.deep import augment
+from nirvis.deep.backbone import Backbone
+from nirvis.deep.losses import margin_loss
+from nirvis.deep.trainer import ParameterGroup, Task
+from nirvis.faces import Crop
+
+_KEEP_VIS = 8.0
+_VIS_AS_NIR = 0.3
+
+
+class Adaptation(Task):
+    """A cosine-margin softmax whose classes are fixed at the untuned network's mean VIS vectors.
+
+    Fixed classes can't drift to suit a few people, and they need no simultaneous pairs. Photos are
+    also held to their own untuned vectors, which keeps VIS against VIS as it was.
+    """
+
+    classes: Tensor
+
+    def __init__(self, backbone: Backbone, crops: Mapping[Sample, Crop], untuned: Vectors) -> None:
+        super().__init__()
+        self.backbone, self.crops, self.untuned = backbone, crops, untuned
+        photos = [sample for sample in crops if sample.modality == "vis"]
+        self.labels = {person: label for label, person in enumerate(people_of(photos))}
+        self.samples = [sample for sample in crops if sample.subject in self.labels]
+        sums = np.zeros((len(self.labels), len(untuned[photos[0]])), np.float32)
+        for photo in photos:
+            sums[self.labels[photo.subject]] += untuned[photo]
+        self.register_buffer("classes", torch.tensor(unit(sums)))
+        # Drawn evenly from the two, as a camera easily gives a hundred frames for each photo.
+        self.pools = [photos, [sample for sample in self.samples if sample.modality == "nir"]]
+
+    def batch(self, draws: Sequence[np.random.Generator]) -> tuple[Tensor, ...]:
+        picks, views = [], []
+        for rng in draws:
+            pool = self.pools[rng.integers(2)] or self.pools[0]
+            picks.append(pool[rng.integers(len(pool))])
+            view = augment.mostly_plain(self.crops[picks[-1]].pixels, rng)
+            views.append(augment.like_nir(view, rng) if rng.random() < _VIS_AS_NIR else view)
+        return (
+            self.backbone.batch_of(views),
+            torch.tensor([self.labels[sample.subject] for sample in picks]),
+            torch.tensor(np.array([self.untuned[sample] for sample in picks])),
+            torch.tensor([sample.modality == "vis" for sample in picks]),
+        )
+
+    def forward(self, views: Tensor, labels: Tensor, untuned: Tensor, is_vis: Tensor) -> Tensor:
+        vectors = functional.normalize(self.backbone(views).float())
+        drift = (1 - (vectors * untuned).sum(dim=1)) * is_vis
+        return margin_loss(vectors @ self.classes.T, labels) + _KEEP_VIS * drift.mean()
+
+    def phases(self) -> list[list[ParameterGroup]]:
+        return [[(self.backbone.feature_parameters(), 1.0)]]

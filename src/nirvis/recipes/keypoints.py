@@ -1,0 +1,147 @@
+"""The keypoint paper: dense SIFT, optional FCBF selection, PCA and LDA."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Annotated, Literal
+
+import msgspec
+import numpy as np
+
+from nirvis.arrays import Floats, Integers, unit
+from nirvis.datasets import Sample, people_of
+from nirvis.datasets.scoring import Vectors
+from nirvis.errors import NirvisError
+from nirvis.faces import Crop
+from nirvis.keypoints.dsift import LENGTH
+from nirvis.keypoints.fcbf import select, select_keypoints
+from nirvis.keypoints.points import POINT_SETS, PointSet
+from nirvis.keypoints.subspace import fit_projection
+from nirvis.models import Encoder, Model
+from nirvis.models.keypoint_encoder import KeypointEncoder, alignment_for, describe
+from nirvis.parallel import threaded
+from nirvis.recipes.recipe import Count, Recipe
+from nirvis.recipes.workspace import Workspace
+
+Fraction = Annotated[float, msgspec.Meta(ge=0, le=1)]
+
+_GROUPS: tuple[PointSet, ...] = ("ffp66", "ug", "ug8x8")
+_ROWS_AT_ONCE = 512
+
+
+class Keypoints(Recipe, frozen=True, kw_only=True):
+    """The defaults are the paper's FF2."""
+
+    points: PointSet = "ff2"
+    alignment: Literal["eyes", "five-points"] = "eyes"
+    selection: Literal["none", "features", "keypoints"] = "none"
+    threshold: Fraction = 0.0
+    """FCBF's θ."""
+    count: Count | None = None
+    """The paper's k: run FCBF again on what it removed until this many are kept."""
+    bins: Annotated[int, msgspec.Meta(ge=2, le=256)] = 16
+    select_in_fold: bool = False
+    """Learn the selection from the training people even where there is a View 1."""
+    energy: Annotated[float, msgspec.Meta(gt=0, le=1)] = 0.98
+    shrinkage: Fraction = 0.1
+    compress: bool = False
+    """Take the logarithm of the pixels, and the square root of the descriptors."""
+
+    def fit(self, samples: Sequence[Sample], workspace: Workspace) -> Encoder:
+        features = self._selected(samples, workspace)
+        samples = self._with_faces(samples, workspace)
+        x = self._matrix(samples, features, workspace)
+        mean, projection = fit_projection(x, _labels(samples), self.energy, self.shrinkage)
+        return KeypointEncoder(self.alignment, self.compress, features, mean, projection)
+
+    def embed(self, encoder: Encoder, samples: Sequence[Sample], workspace: Workspace) -> Vectors:
+        assert isinstance(encoder, KeypointEncoder)
+        samples = self._with_faces(samples, workspace)
+        vectors: dict[Sample, Floats] = {}
+        for start in range(0, len(samples), _ROWS_AT_ONCE):
+            part = samples[start : start + _ROWS_AT_ONCE]
+            projected = encoder.project(self._matrix(part, encoder.features, workspace))
+            vectors.update(zip(part, unit(projected), strict=True))
+        return vectors
+
+    def model(self, samples: Sequence[Sample], workspace: Workspace) -> Model:
+        """LDA gains from every person, so once the thresholds are set it is fitted again on all.
+
+        More people give it more dimensions and so lower impostor scores: that errs on the strict side.
+        """
+        recipe = msgspec.structs.replace(self, select_in_fold=True)
+        return replace(
+            Recipe.model(recipe, samples, workspace), encoder=recipe.fit(samples, workspace)
+        )
+
+    def _with_faces(self, samples: Sequence[Sample], workspace: Workspace) -> list[Sample]:
+        return list(
+            workspace.crops(samples, alignment_for(self.alignment, POINT_SETS[self.points]))
+        )
+
+    def _selected(self, samples: Sequence[Sample], workspace: Workspace) -> Integers:
+        keypoints = POINT_SETS[self.points]
+        every_feature = keypoints[:, None] * LENGTH + np.arange(LENGTH)
+        if self.selection == "none":
+            return every_feature.ravel()
+        if workspace.development and not self.select_in_fold:
+            samples = workspace.development
+        samples = self._with_faces(samples, workspace)
+
+        def learn() -> tuple[Integers, float]:
+            x = self._matrix(samples, every_feature.ravel(), workspace)
+            settings = _labels(samples), self.threshold, self.bins, self.count
+            began = time.perf_counter()
+            if self.selection == "features":
+                chosen = every_feature.ravel()[select(x.T, *settings)[0]]
+            else:
+                chosen = every_feature[select_keypoints(x.reshape(len(x), -1, LENGTH), *settings)]
+            return np.sort(chosen, axis=None), time.perf_counter() - began
+
+        features, seconds = workspace.keep("selection", (self, tuple(samples)), learn)
+        workspace.notes |= {
+            "selection_seconds": seconds,
+            "features": len(features),
+            "keypoints": np.unique(features // LENGTH).tolist(),
+        }
+        return features
+
+    def _matrix(
+        self, samples: Sequence[Sample], features: Integers, workspace: Workspace
+    ) -> Floats:
+        """Samples × features, whose numbers must ascend."""
+        x = np.empty((len(samples), len(features)), np.float32)
+        for group in _GROUPS:
+            keypoints = POINT_SETS[group]
+            own = np.flatnonzero(np.isin(features // LENGTH, keypoints))
+            if len(own):
+                wanted = (
+                    keypoints.searchsorted(features[own] // LENGTH) * LENGTH
+                    + features[own] % LENGTH
+                )
+                known = self._descriptors(samples, group, workspace)
+                for row, sample in zip(x[:, own[0] : own[-1] + 1], samples, strict=True):
+                    row[:] = known[sample][wanted]
+        return x
+
+    def _descriptors(
+        self, samples: Sequence[Sample], group: PointSet, workspace: Workspace
+    ) -> dict[Sample, Floats]:
+        """Computed once for all folds and variants, and held at half precision to halve the memory."""
+        known: dict[Sample, Floats] = workspace.keep(group, (self.alignment, self.compress), dict)
+        new = [sample for sample in samples if sample not in known]
+        crops = workspace.crops(new, alignment_for(self.alignment, POINT_SETS[group]))
+
+        def compute(crop: Crop) -> Floats:
+            return describe(crop.without_margin(), POINT_SETS[group], self.compress).astype(
+                np.float16
+            )
+
+        known.update(zip(crops, threaded(compute, crops.values()), strict=True))
+        return known
+
+
+def _labels(samples: Sequence[Sample]) -> Integers:
+    if len(people_of(samples)) < 2:
+        raise NirvisError("training needs faces of at least two people")
+    return np.unique([sample.subject for sample in samples], return_inverse=True)[1]

@@ -1,0 +1,87 @@
+"""A Recipe turns training samples into a Model."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import msgspec
+import numpy as np
+
+from nirvis.datasets import Sample, people_of, set_aside
+from nirvis.datasets.scoring import Vectors, compare_in_turn
+from nirvis.models import Encoder, Model, Thresholds
+from nirvis.recipes.workspace import Workspace
+
+if TYPE_CHECKING:
+    from nirvis.deep.trainer import Schedule
+
+Count = Annotated[int, msgspec.Meta(ge=1, le=10**8)]
+Rate = Annotated[float, msgspec.Meta(gt=0, le=10**6)]
+Weight = Annotated[float, msgspec.Meta(ge=0, le=10**6)]
+
+Figures = dict[str, float | None]
+
+
+class Recipe(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """A method and its settings. A subclass needs only `fit`."""
+
+    seed: Annotated[int, msgspec.Meta(ge=0, lt=2**32)] = 0
+
+    def fit(self, samples: Sequence[Sample], workspace: Workspace) -> Encoder:
+        """Learn from these samples alone."""
+        raise NotImplementedError
+
+    def embed(self, encoder: Encoder, samples: Sequence[Sample], workspace: Workspace) -> Vectors:
+        """The vectors of an encoder from `fit`. A recipe may know a shorter way to them."""
+        return workspace.embed(encoder, samples)
+
+    def model(self, samples: Sequence[Sample], workspace: Workspace) -> Model:
+        """An encoder with thresholds from people whom it was not fitted on."""
+        learnt, aside = set_aside(samples, self.seed)
+        encoder = self.fit(learnt, workspace)
+        vectors = self.embed(encoder, aside, workspace)
+        check = {"people": len(people_of(aside)), "after": figures(vectors)}
+        return Model(encoder, thresholds(vectors), {"check": check})
+
+
+class DeepRecipe(Recipe, frozen=True, kw_only=True):
+    """The settings of the trainer."""
+
+    steps: Count | None = None
+    """By default they grow with the data."""
+    batch: Annotated[int, msgspec.Meta(ge=1, le=2**16)] = 16
+    learning_rate: Rate = 1e-3
+    final_learning_rate: Weight | None = None
+    """By default a hundredth of the first, as in the IDR paper."""
+    optimiser: Literal["adamw", "sgd"] = "adamw"
+
+    def schedule(self, default_steps: float) -> "Schedule":
+        from nirvis.deep.trainer import Schedule
+
+        final = self.final_learning_rate
+        return Schedule(
+            self.steps or max(1, round(default_steps)),
+            self.batch,
+            self.learning_rate,
+            self.learning_rate / 100 if final is None else final,
+            self.optimiser,
+            self.seed,
+        )
+
+
+def thresholds(vectors: Vectors) -> Thresholds:
+    return Thresholds.measure(list(vectors), np.array(list(vectors.values())))
+
+
+def figures(vectors: Vectors, probe_modality: str = "nir") -> Figures:
+    """How well these samples match each other's VIS pictures."""
+    enrolled = [sample for sample in vectors if sample.modality == "vis"]
+    probes = [sample for sample in vectors if sample.modality == probe_modality]
+    if not (enrolled and probes):
+        return dict.fromkeys(["rank1", "vr_at_1_percent", "eer"])
+    comparison = compare_in_turn(enrolled, probes, vectors)
+    roc = comparison.roc()
+    return {
+        "rank1": float(comparison.cmc()[0]) if len(roc.genuine) else None,
+        "vr_at_1_percent": roc.verification_rate(0.01),
+        "eer": roc.equal_error_rate(),
+    }

@@ -1,0 +1,117 @@
+"""Train, pretrain and calibrate."""
+
+from dataclasses import replace
+from importlib.metadata import version
+from pathlib import Path
+
+import msgspec
+
+from nirvis.datasets import DatasetLike, Sample, load_dataset, people_of
+from nirvis.defaults import DEFAULT_MODEL, DEFAULT_RECIPE
+from nirvis.errors import NirvisError
+from nirvis.files import PathLike, require_writable
+from nirvis.models import Model, ModelLike, load_model
+from nirvis.models.file import require_model_name
+from nirvis.parallel import is_leader
+from nirvis.recipes.lightcnn import Pretrain, read_vis_folder
+from nirvis.recipes.recipe import Recipe, thresholds
+from nirvis.recipes.registry import RecipeLike, load_recipe
+from nirvis.recipes.workspace import Workspace
+
+_RECORDED_PICTURES = 50_000
+
+
+def train(
+    dataset: DatasetLike,
+    recipe: RecipeLike = DEFAULT_RECIPE,
+    *,
+    backbone: PathLike | None = None,
+    fold: str | None = None,
+    out: PathLike | None = None,
+) -> Model:
+    """Train a model on a data set's training pictures, or on those of one `fold`.
+
+    With `out` the model is saved there, and an interrupted run resumes.
+    """
+    chosen = load_recipe(recipe, backbone=backbone and str(backbone))
+    samples = list(load_dataset(dataset).training_samples(fold))
+    workspace = _workspace(out)
+    return _finished(chosen.model(samples, workspace), chosen, samples, out)
+
+
+def pretrain(
+    folder: PathLike,
+    recipe: RecipeLike = "lightcnn",
+    *,
+    teacher: PathLike | None = None,
+    out: PathLike | None = None,
+) -> Model:
+    """Train a Light CNN on a folder of VIS person folders, or with a `teacher`, on any faces."""
+    chosen = load_recipe(recipe, teacher=teacher and str(teacher))
+    if not isinstance(chosen, Pretrain):
+        raise NirvisError(f"{recipe}: not a recipe for pretraining, such as lightcnn")
+    samples = read_vis_folder(Path(folder))
+    return _finished(chosen.model(samples, _workspace(out)), chosen, samples, out)
+
+
+def calibrate(
+    dataset: DatasetLike, model: ModelLike = DEFAULT_MODEL, *, out: PathLike | None = None
+) -> Model:
+    """The same model with thresholds measured on a data set. Galleries made with it stay valid.
+
+    People whom the model was trained on are left out, as they would make the thresholds too lax.
+    """
+    loaded, samples = load_model(model), list(load_dataset(dataset).samples)
+    workspace, seen = _workspace(out), seen_people(loaded, samples)
+    unseen = [sample for sample in samples if sample.subject not in seen]
+    if not unseen:
+        raise NirvisError(f"{loaded.name}: was trained on these people; calibrate it on others")
+    measured = thresholds(dict(workspace.prepare(loaded.embed, unseen)))
+    measured = msgspec.structs.replace(measured, tails=loaded.thresholds.tails | measured.tails)
+    calibrated = replace(loaded, thresholds=measured, name="")
+    if out is not None:
+        calibrated.save(out)
+    return calibrated
+
+
+def _marks(samples: list[Sample]) -> dict[Sample, str]:
+    """Short hashes of the pictures, which tell a picture again but nothing about it."""
+    return {sample: digest.hex()[:12] for sample in samples if (digest := _digest(sample))}
+
+
+def _digest(sample: Sample) -> bytes | None:
+    try:
+        return sample.source.digest()
+    except NirvisError:
+        return None
+
+
+def seen_people(model: Model, samples: list[Sample]) -> set[str]:
+    """The people among these of whom the model was trained on a picture."""
+    trained_on = set(str(model.provenance.get("pictures", "")).split())
+    marks = _marks(samples) if trained_on else {}
+    return {sample.subject for sample, mark in marks.items() if mark in trained_on}
+
+
+def _workspace(out: PathLike | None) -> Workspace:
+    if out is None:
+        return Workspace()
+    require_model_name(Path(out))
+    require_writable(Path(out))
+    return Workspace(Path(out).with_name(f"{Path(out).stem}-training"))
+
+
+def _finished(model: Model, recipe: Recipe, samples: list[Sample], out: PathLike | None) -> Model:
+    settings = msgspec.to_builtins(recipe)
+    for key in settings.keys() & {"backbone", "teacher"}:  # Models get passed on; paths shouldn't.
+        settings[key] = settings[key] and Path(settings[key]).name
+    model.provenance = {
+        "nirvis": version("nirvis"),
+        "recipe": {"method": type(recipe).__name__.lower(), **settings},
+        "people": len(people_of(samples)),
+        **model.provenance,
+        "pictures": " ".join(sorted(_marks(samples[:_RECORDED_PICTURES]).values())),
+    }
+    if out is not None and is_leader():
+        model.save(out)
+    return model
