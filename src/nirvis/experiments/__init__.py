@@ -1,0 +1,1 @@
+"""Evaluate methods, reproduce the papers' tables, and report on both."""

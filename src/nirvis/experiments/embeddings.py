@@ -1,0 +1,45 @@
+"""Embeddings as an .npz file with the arrays `paths` and `embeddings`."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from nirvis.arrays import Floats, unit
+from nirvis.datasets import Sample
+from nirvis.datasets.scoring import Vectors
+from nirvis.errors import NirvisError
+from nirvis.files import require_size
+
+_MAX_BYTES = 2**34
+
+
+def read_embeddings(path: Path, samples: Sequence[Sample]) -> Vectors:
+    """A path may be as the data set spells it, or lead to the same file from here."""
+    require_size(path, _MAX_BYTES)
+    try:
+        with np.load(path, allow_pickle=False) as arrays:
+            paths, vectors = (
+                arrays["paths"].astype(str).tolist(),
+                arrays["embeddings"].astype(np.float32),
+            )
+        if vectors.ndim != 2 or len(vectors) != len(paths):
+            raise ValueError("they need a row for each path")
+    except Exception as error:  # NumPy, zipfile and zlib each raise their own.
+        raise NirvisError(
+            f"{path}: expected the arrays `paths` and `embeddings` ({error})"
+        ) from error
+    usable = np.isfinite(vectors).all(axis=1) & vectors.any(axis=1)
+    rows: dict[str, Floats] = dict(zip(np.array(paths)[usable], unit(vectors[usable]), strict=True))
+    by_file = {os.path.realpath(name): vector for name, vector in rows.items()}
+    found = {}
+    for sample in samples:
+        content = sample.source.content
+        vector = by_file.get(os.path.realpath(content)) if isinstance(content, Path) else None
+        vector = rows.get(sample.source.name) if vector is None else vector
+        if vector is not None:
+            found[sample] = vector
+    if not found:
+        raise NirvisError(f"{path}: none of its paths is a picture of the data set")
+    return found
