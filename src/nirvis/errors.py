@@ -33,6 +33,10 @@ class UnknownPersonError(NirvisError):
     """The gallery has nobody of that name."""
 
 
+class StorageError(NirvisError):
+    """The gallery's file is damaged, or can't be read or written."""
+
+
 def missing_extra(extra: str, purpose: str) -> NirvisError:
     return NirvisError(
         f"{purpose} needs the '{extra}' extra. In the nirvis folder, run: pip install \".[{extra}]\""

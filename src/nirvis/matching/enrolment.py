@@ -24,6 +24,8 @@ def clean_name(name: str) -> str:
     cleaned = unicodedata.normalize("NFC", name).strip()
     if not 0 < len(cleaned) <= _LONGEST_NAME:
         raise NirvisError(f"a name has 1 to {_LONGEST_NAME} characters, not {name[:40]!r}")
+    if cleaned in (".", ".."):  # No address could name them.
+        raise NirvisError(f"{cleaned!r} is not a name")
     if any(unicodedata.category(character) in ("Cc", "Cs") for character in cleaned):
         raise NirvisError(f"the name {name!r} holds a control character, or bytes that aren't text")
     return cleaned

@@ -97,6 +97,10 @@ class Gallery:
             self._require_same(self._model)
         return self._model
 
+    def load(self) -> None:
+        """Load the model and the templates now, instead of at the first search."""
+        self.search(Embedded(unit(np.ones(self.model.dimensions())), "vis"))
+
     def _require_same(self, model: Model) -> None:
         name, fingerprint = self._store.model() or (None, model.fingerprint)
         if fingerprint != model.fingerprint:
@@ -237,7 +241,7 @@ class Gallery:
     def _id_of(self, name: str) -> int:
         person = self._store.person_id(clean_name(name))
         if person is None:
-            raise UnknownPersonError(f"{self.path}: nobody called {name!r} is enrolled")
+            raise UnknownPersonError(f"nobody called {name!r} is enrolled")
         return person
 
     def remove(self, *names: str) -> None:

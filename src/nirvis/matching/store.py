@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from nirvis.arrays import Floats
-from nirvis.errors import NirvisError
+from nirvis.errors import NirvisError, StorageError
 from nirvis.faces import Modality
 from nirvis.matching import codes
 
@@ -118,9 +118,11 @@ class Store:
         try:
             yield
         except (sqlite3.OperationalError, sqlite3.ProgrammingError, OSError) as error:
-            raise NirvisError(f"{self.path}: can't be used ({error})") from error
+            raise StorageError(f"{self.path}: can't be used ({error})") from error
         except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
-            raise NirvisError(f"{self.path}: damaged, or not a nirvis gallery ({error})") from error
+            raise StorageError(
+                f"{self.path}: damaged, or not a nirvis gallery ({error})"
+            ) from error
 
     @contextmanager
     def _transaction(self, kind: str) -> Iterator[sqlite3.Connection]:

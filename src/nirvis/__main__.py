@@ -1,0 +1,3 @@
+from nirvis.cli import main
+
+main()

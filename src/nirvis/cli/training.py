@@ -1,0 +1,107 @@
+"""train, pretrain, calibrate and export."""
+
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+import nirvis
+from nirvis.cli import options
+from nirvis.cli.faces import files_in
+from nirvis.cli.output import say, show_table
+from nirvis.defaults import DEFAULT_MODEL, DEFAULT_RECIPE, VERIFY_FAR
+
+if TYPE_CHECKING:
+    from nirvis.models import Model
+
+_FIGURES = {"rank1": "Rank-1", "vr_at_1_percent": "VR at FAR 1%", "eer": "EER"}
+
+
+def _show_check(model: "Model") -> None:
+    if check := model.provenance.get("check"):
+        say(f"On {check['people']} people who were set aside, in percent:")
+        rows = [
+            [
+                when,
+                *(
+                    "–" if check[when][key] is None else f"{100 * check[when][key]:.1f}"
+                    for key in _FIGURES
+                ),
+            ]
+            for when in ("before", "after")
+            if when in check
+        ]
+        show_table(["", *_FIGURES.values()], rows)
+        if "verdict" in check:
+            say(check["verdict"])
+
+
+def _show_thresholds(model: "Model", out: str) -> None:
+    for pair, tail in sorted(model.thresholds.tails.items()):
+        say(
+            f"{pair.upper()} threshold for FAR {VERIFY_FAR:.1%}: {tail.at(VERIFY_FAR):.3f}. "
+            f"{tail.people} people support rates down to {100 * tail.measured_down_to:g}%; "
+            "lower ones are extrapolated, on the strict side."
+        )
+    say(f"Wrote {out}")
+
+
+def _show(model: "Model", out: str) -> None:
+    from nirvis.parallel import is_leader
+
+    if is_leader():
+        _show_check(model)
+        _show_thresholds(model, out)
+
+
+def train(
+    dataset: options.DatasetPath,
+    out: options.OutFile,
+    recipe: options.RecipeName = DEFAULT_RECIPE,
+    backbone: options.Backbone = None,
+    fold: Annotated[
+        str | None, Option(metavar="K", help="Train on this fold's list alone.")
+    ] = None,
+    crops: options.Crops = False,
+    annotations: options.Annotations = None,
+) -> None:
+    """Fit a model to your own camera's pictures."""
+    data = nirvis.load_dataset(dataset, crops=crops, annotations=annotations)
+    _show(nirvis.train(data, recipe, backbone=backbone, fold=fold, out=out), out)
+
+
+def pretrain(
+    folder: Annotated[str, Argument(help="VIS pictures, in a folder for each person.")],
+    out: options.OutFile,
+    teacher: Annotated[
+        str | None, Option(metavar="M", help="Imitate this model; no names needed.")
+    ] = None,
+    recipe: options.RecipeName = "lightcnn",
+) -> None:
+    """Train a Light CNN on VIS faces, as a backbone for IDR."""
+    _show(nirvis.pretrain(folder, recipe, teacher=teacher, out=out), out)
+
+
+def calibrate(
+    dataset: options.DatasetPath,
+    out: options.OutFile,
+    model: options.ModelName = DEFAULT_MODEL,
+    crops: options.Crops = False,
+    annotations: options.Annotations = None,
+) -> None:
+    """Set a model's thresholds from your pictures, without training."""
+    data = nirvis.load_dataset(dataset, crops=crops, annotations=annotations)
+    _show_thresholds(nirvis.calibrate(data, model, out=out), out)
+
+
+def export(
+    model: Annotated[str, Argument(help="A published name, or a file.")],
+    out: options.OutFile,
+    int8: Annotated[
+        str | None, Option(metavar="FOLDER", help="Quantise to 8 bits, checked on these pictures.")
+    ] = None,
+) -> None:
+    """Write a model as a plain ONNX file."""
+    cosine = nirvis.export(model, out, int8=None if int8 is None else list(files_in([int8])))
+    if cosine is not None:
+        say(f"The int8 embeddings have a mean cosine of {cosine:.4f} to the float ones.")
+    say(f"Wrote {out}")
