@@ -1,0 +1,105 @@
+import numpy as np
+import pytest
+import torch
+
+from nirvis import NirvisError, graphs
+from nirvis.deep.backbone import Backbone, seeded, untrained_light_cnn
+from nirvis.deep.idr import IdrHead, IdrTask
+from nirvis.deep.trainer import Schedule, Trainer
+from nirvis.models import OnnxEncoder
+
+LABELS = np.arange(24) % 6
+MODALITIES = ["vis"] * 12 + ["nir"] * 12
+
+
+def task_on(inputs, head, backbone=None):
+    return IdrTask(
+        head, backbone, lambda index, _: inputs[index : index + 1], LABELS, MODALITIES, 1.0, 1.0
+    )
+
+
+def test_gradients_are_those_of_equations_5_and_6():
+    head = IdrHead(40, 8, 6, orthogonality=0.7).double()
+    with seeded(0):
+        x, labels = torch.randn(24, 40, dtype=torch.double), torch.tensor(LABELS)
+    w, p = head.w, dict(head.p)
+
+    def softmax(spectrum, rows):
+        features = [torch.max(*(x[rows] @ matrix).chunk(2, 1)) for matrix in (w, p[spectrum])]
+        logits = features[0] @ head.shared_classes + features[1] @ head.unique_classes[spectrum]
+        return -logits.log_softmax(1)[range(12), labels[rows]].mean()
+
+    plain = torch.autograd.grad(
+        softmax("vis", slice(12)) + softmax("nir", slice(12, 24)), [w, *p.values()]
+    )
+    printed_lambda = 2 * 0.7  # The paper's gradient leaves out the square's factor of two.
+    expected = [plain[0] + sum(printed_lambda * m @ m.T @ w for m in p.values())]
+    expected += [
+        own + printed_lambda * w @ w.T @ m for own, m in zip(plain[1:], p.values(), strict=True)
+    ]
+    torch.testing.assert_close(
+        list(torch.autograd.grad(head(x, labels), [w, *p.values()])), expected
+    )
+
+
+def test_the_matrices_start_as_in_equation_10():
+    head = IdrHead(400, 64, 6)
+    for matrix in (head.w, *head.p.values()):
+        assert matrix.shape == (400, 64) and 0.0499 < matrix.abs().max() <= 1 / 20
+        assert matrix.detach().std() == pytest.approx(1 / 20 / 3**0.5, rel=0.02)
+
+
+def test_each_half_step_changes_only_its_own_parameters():
+    backbone = Backbone(untrained_light_cnn("lightcnn-9", 1 / 16, 0))
+    task = task_on(
+        np.random.default_rng(0).random((24, 1, 128, 128), np.float32), IdrHead(512, 8, 6), backbone
+    )
+    trainer = Trainer(task, Schedule(10, 2, 1e-2, 0))
+    theta = {name for name, _ in task.named_parameters() if ".features." in name}
+    head = {name for name, _ in task.named_parameters() if name.startswith("head.")}
+    for phase, own in [(0, theta), (1, head), (0, theta)]:  # Again, now that there is momentum.
+        before = {name: value.clone() for name, value in task.named_parameters()}
+        trainer.update(phase, trainer.batch(0), 0)
+        assert {
+            name for name, value in task.named_parameters() if not value.equal(before[name])
+        } == own
+
+
+def test_the_penalty_makes_the_subspaces_orthogonal():
+    rng = np.random.default_rng(0)
+    features = np.float32(rng.normal(size=(6, 64))[LABELS] + rng.normal(size=(24, 64)))
+    heads = [IdrHead(64, 8, 6, orthogonality=weight) for weight in (0, 0.1)]
+    for head in heads:
+        losses = Trainer(task_on(features, head), Schedule(200, 8, 1e-2, 1e-4)).run()
+        assert losses[-1] < losses[0] / 10
+    assert heads[1].overlap() < heads[0].overlap() / 20
+
+
+@pytest.mark.parametrize("use_maxout", [True, False])
+def test_the_onnx_model_agrees_with_pytorch(use_maxout):
+    start, head = (
+        untrained_light_cnn("lightcnn-29v2", 1 / 16, 0),
+        IdrHead(512, 16, 6, use_maxout=use_maxout),
+    )
+    graph = graphs.with_projection(
+        graphs.last_map(start.model()), head.w.detach().numpy(), use_maxout
+    )
+    pixels, backbone = (
+        np.random.default_rng(0).integers(0, 256, (128, 128), np.uint8),
+        Backbone(start),
+    )
+    expected = head.project(backbone.features(backbone.batch_of([pixels])).flatten(1), head.w)[
+        0
+    ].detach()
+    assert len(expected) == (8 if use_maxout else 16)
+    np.testing.assert_allclose(
+        OnnxEncoder(graph, start.preprocessing).run(pixels), expected, rtol=1e-3, atol=1e-3
+    )
+
+
+def test_a_loss_that_is_not_finite_stops_training():
+    with pytest.raises(NirvisError, match="step 1: the loss is nan"):
+        Trainer(
+            task_on(np.full((24, 64), np.nan, np.float32), IdrHead(64, 8, 6)),
+            Schedule(5, 2, 1e-3, 0),
+        ).run()

@@ -1,0 +1,35 @@
+import re
+import subprocess
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+import httpx
+import pytest
+from support import NIRVIS, started
+
+
+@dataclass
+class Service:
+    link: str
+    gallery: Path
+    client: httpx.Client
+
+
+@pytest.fixture
+def serve(tmp_path):
+    """Starts `nirvis serve` on a free port of loopback."""
+    with ExitStack() as stack:
+
+        def serve(*arguments, token=""):
+            command = *NIRVIS, "serve", tmp_path / "g", "--port", 0, *arguments
+            process = stack.enter_context(
+                started(*command, env={"NIRVIS_TOKEN": token}, stdout=subprocess.PIPE)
+            )
+            link = re.search(r"http://\S+", process.stdout.readline())[0]
+            address, _, made = link.partition("#token=")
+            headers = {"Authorization": f"Bearer {token or made}"}
+            client = httpx.Client(base_url=address, headers=headers, timeout=60, trust_env=False)
+            return Service(link, tmp_path / "g", stack.enter_context(client))
+
+        yield serve
