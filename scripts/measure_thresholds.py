@@ -25,7 +25,8 @@ def main() -> None:
         model.thresholds = Thresholds()
         camera = nirvis.calibrate(sys.argv[1], model).thresholds
         studio = nirvis.calibrate(read_vis_folder(Path(sys.argv[2])), model).thresholds
-        measured[name] = camera.at_least(studio)
+        photos = camera.tails["vis-vis"].at_least(studio.tails["vis-vis"])
+        measured[name] = Thresholds(camera.tails | {"vis-vis": photos})
     OUT.write_bytes(msgspec.json.format(msgspec.json.encode(measured)) + b"\n")
 
 

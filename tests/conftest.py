@@ -48,7 +48,7 @@ def photos(drawn):
 
 @pytest.fixture(scope="session")
 def toy(drawn, tmp_path_factory):
-    """The file of a calibrated model that loads at once: a picture matches itself and few others."""
+    """A calibrated model file that loads at once. A picture matches itself and few others."""
     path = tmp_path_factory.mktemp("toy") / "toy.nirvis"
     nirvis.calibrate(drawn, nirvis.Model(OnnxEncoder(pooling_graph(), Preprocessing())), out=path)
     return path

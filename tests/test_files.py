@@ -36,9 +36,10 @@ def test_two_writers_never_mix(tmp_path):
 
 @pytest.mark.parametrize("command", ["calibrate", "evaluate", "embed"])
 def test_a_full_disk_leaves_earlier_results_whole(command, drawn, toy, tmp_path):
-    arguments = command, drawn, "--model", toy, "--out", tmp_path / "out.nirvis"
+    out = tmp_path / ("out.npz" if command == "embed" else "out.nirvis")
+    arguments = command, drawn, "--model", toy, "--out", out
     run(*arguments)
     before = {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
     failed = run(*arguments, status=2, preexec_fn=file_size_limit(20_000))
-    assert "out.nirvis" in failed.stderr and "can't be written" in failed.stderr
+    assert out.name in failed.stderr and "can't be written" in failed.stderr
     assert {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()} == before

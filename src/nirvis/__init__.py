@@ -18,9 +18,9 @@ if TYPE_CHECKING:
     from nirvis.recipes import Recipe, calibrate, load_recipe, pretrain, train
 
 __all__ = [
-    "ALIGNMENTS", "FCBF", "Crop", "Dataset", "Embedded", "Encoder", "Gallery", "InputError", "Model",
-    "NirvisError", "Recipe", "Sample", "calibrate", "cluster", "dsift", "evaluate", "export",
-    "load_dataset", "load_model", "load_recipe", "pretrain", "reproduce", "train",
+    "ALIGNMENTS", "FCBF", "Crop", "Dataset", "Embedded", "Encoder", "Gallery", "InputError",
+    "Model", "NirvisError", "Recipe", "Sample", "calibrate", "cluster", "dsift", "evaluate",
+    "export", "load_dataset", "load_model", "load_recipe", "pretrain", "reproduce", "train",
 ]  # fmt: skip
 
 # Each name is imported when it is first used, so that a command pays only for what it needs.

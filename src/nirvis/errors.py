@@ -1,5 +1,6 @@
 """The errors that a user can cause. Anything else that escapes is a bug in nirvis."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 FailureKind = Literal["no_face", "several_faces", "unreadable", "too_large"]
@@ -37,7 +38,11 @@ class StorageError(NirvisError):
     """The gallery's file is damaged, or can't be read or written."""
 
 
+def count_unreadable(failures: Iterable[InputError]) -> int:
+    return sum(failure.kind != "no_face" for failure in failures)
+
+
 def missing_extra(extra: str, purpose: str) -> NirvisError:
     return NirvisError(
-        f"{purpose} needs the '{extra}' extra. In the nirvis folder, run: pip install \".[{extra}]\""
+        f"{purpose} needs the '{extra}' extra. In a nirvis clone: pip install \".[{extra}]\""
     )

@@ -81,8 +81,10 @@ def read_text(path: Path) -> str:
     return text
 
 
-def require_writable(path: Path) -> None:
+def require_writable(path: Path, suffix: str | None = None) -> None:
     """Fail before a long job, not after it, if its result could not be saved as `path`."""
+    if suffix not in (None, path.suffix.lower()):  # It also keeps a slip from replacing a gallery.
+        raise NirvisError(f"{path}: the name must end in {suffix}")
     if path.is_dir():
         raise NirvisError(f"{path}: is a folder; give the name of a file")
     folder = next(filter(Path.exists, path.absolute().parents))

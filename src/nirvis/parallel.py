@@ -71,7 +71,9 @@ def threaded(function: Callable[[Item], Result], items: Iterable[Item]) -> Itera
         yield from map(function, first)
         return
     with ThreadPoolExecutor(cores()) as pool:
-        yield from _in_order(partial(pool.submit, function), chain(first, rest), 4 * cores())
+        yield from _in_order(
+            lambda item: pool.submit(function, item), chain(first, rest), 4 * cores()
+        )
 
 
 def _apply(function: Callable[[Item], Result], items: list[Item]) -> list[Result]:

@@ -79,6 +79,8 @@ def test_models_list_gives_terms_and_sources():
         ("identify {photo} {gallery}", "not a nirvis gallery"),
         ("identify {gallery} {photo} --far 5", "between 0 and 1"),
         ("identify {gallery} .", "holds no pictures"),
+        ("embed {photo} --out {gallery}", "must end in .npz"),
+        ("identify {gallery} /dev/video_absent", "no video could be read"),
         ("enroll {gallery} {photo}", "--name"),
         ("enroll {gallery} {drawn}/s1", "NIR is not a person"),
         ("enroll {gallery} {drawn}/s1/VIS/00001", "in no person's folder"),

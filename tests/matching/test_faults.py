@@ -18,7 +18,8 @@ import sys, numpy as np, nirvis
 path, model, label, rounds = sys.argv[1:]
 gallery = nirvis.Gallery(path, model)
 for n in range(int(rounds)):
-    gallery.enroll_embeddings([f"{label}-{n}"] * 300, np.random.default_rng(n).normal(size=(300, 64)))
+    vectors = np.random.default_rng(n).normal(size=(300, 64))
+    gallery.enroll_embeddings([f"{label}-{n}"] * 300, vectors)
     print(f"{label}-{n}", flush=True)
 """
 

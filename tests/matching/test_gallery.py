@@ -135,3 +135,24 @@ def test_in_a_mixed_gallery_each_template_has_its_own_threshold(edgeface, tmp_pa
             )
         found = gallery.search(Embedded(probe, "nir"))
     assert found.match == "photo" and [c.name for c in found.candidates] == ["frame", "photo"]
+
+
+def test_an_open_gallery_takes_up_a_recalibrated_model(gallery, drawn, toy, tmp_path):
+    with Gallery(gallery.path) as watcher:
+        watcher.load()
+        gallery.rebuild(nirvis.calibrate(drawn, toy, out=tmp_path / "again.nirvis"))
+        assert watcher.model.name == str(tmp_path / "again.nirvis")
+
+
+def test_enrolling_moved_pictures_again_lets_a_rebuild_find_them(gallery, other, photos, tmp_path):
+    for name in ("Ana", "Bo"):
+        (tmp_path / f"{name}.jpg").unlink()
+    with pytest.raises(NirvisError, match="left as it was"):
+        gallery.rebuild(other, drop_missing=True)  # It would leave nobody.
+    assert gallery.enroll("Ana", photos[0]) == gallery.enroll("Bo", photos[1]) == 0
+    assert gallery.rebuild(other) == [] and len(gallery.people()) == 2
+
+
+def test_a_lone_path_is_not_taken_for_a_list_of_letters(gallery, photos):
+    assert [result.added for result in gallery.enroll_many(str(photos[2]), name="Cy")] == [1]
+    assert [faces[0].match for faces in gallery.identify_many(str(photos[2]))] == ["Cy"]

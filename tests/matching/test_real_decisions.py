@@ -62,9 +62,7 @@ def test_strangers_stay_unknown_and_the_enrolled_get_their_names(
                 right.append(match == sample.subject) if sample.subject in known else named.append(
                     bool(match)
                 )
-    print(
-        f"{modality}: right {np.mean(right):.1%} of {len(right)}, strangers named {np.mean(named):.1%} of {len(named)}"
-    )
+    print(f"right {sum(right)} of {len(right)}, strangers {sum(named)} of {len(named)}")
     assert np.mean(right) >= 0.75 and np.mean(named) <= 0.02
 
 

@@ -130,7 +130,7 @@ def test_a_stream_answers_while_the_face_is_there_and_hides_its_password(gallery
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Camera) as server:
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         address = f"127.0.0.1:{server.server_port}/live"
-        tracks = list(gallery.identify_video(f"http://door:secret@{address}"))
+        tracks = list(gallery.identify_video(f"http://door:secret@{address}?pwd=secret"))
         server.shutdown()
     assert [(t.path, t.match, t.final) for t in tracks] == [
         (f"http://{address}", "Ana", f) for f in (False, True)

@@ -56,3 +56,11 @@ def test_an_unmeasured_pair_has_no_threshold():
     assert thresholds.at(0.01, "vis", "vis") and thresholds.at(0.01, None, "vis") is None
     with pytest.raises(NirvisError, match="at least 4 people"):
         Thresholds.measure(*population(3, 0))
+
+
+def test_a_few_people_never_loosen_what_many_supported():
+    many = Thresholds.measure(*population(200, 0))
+    for seed in range(10):
+        few = Thresholds.measure(*population(4, seed)).backed_by(many)
+        assert few.at(1e-3, "nir", "vis") >= many.at(1e-3, "nir", "vis")
+    assert many.backed_by(few) == many

@@ -56,7 +56,8 @@ def test_bad_requests_get_clear_answers(serve, toy, photos):
 def test_overload_gets_a_503_and_passes(serve, toy):
     client = serve("--model", toy).client
     unfinished = (
-        f"POST /v1/identify HTTP/1.1\r\nHost: a\r\nAuthorization: {client.headers['Authorization']}\r\n"
+        f"POST /v1/identify HTTP/1.1\r\nHost: a\r\n"
+        f"Authorization: {client.headers['Authorization']}\r\n"
         "Content-Type: multipart/form-data; boundary=b\r\nContent-Length: 99\r\n\r\n"
     )
     with ExitStack() as stack:

@@ -23,7 +23,7 @@ def browse(tmp_path):
             page = playwright.chromium.launch(
                 executable_path=chromium, args=QUIET + fakes
             ).new_page(**context)
-            own = link.partition("#")[0], "blob:", "data:"
+            own = link[: link.rindex("/")], "blob:", "data:"
             page.on("pageerror", lambda error: problems.append(error))
             page.on(
                 "request",
@@ -77,7 +77,11 @@ def test_enrol_identify_and_remove(serve, browse, data, screen):
     expect(page.locator("#people .name")).to_have_text([name])
     assert "token" not in page.url
 
-    drop = "bytes => { const d = new DataTransfer(); d.items.add(new File([new Uint8Array(bytes)], 'a.jpg')); return d }"
+    drop = """bytes => {
+        const transfer = new DataTransfer();
+        transfer.items.add(new File([new Uint8Array(bytes)], "a.jpg"));
+        return transfer;
+    }"""
     dropped = page.evaluate_handle(drop, list((probes / "two-faces.jpg").read_bytes()))
     page.dispatch_event("#stage", "drop", {"dataTransfer": dropped})
     expect(page.locator(".box")).to_have_count(2)

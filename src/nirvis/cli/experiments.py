@@ -25,8 +25,9 @@ def demo(out: options.OutFolder = "nirvis-demo") -> None:
     known = [truth == said for truth, said in result.answers if truth]
     strangers = [said is not None for truth, said in result.answers if not truth]
     lines = f"""\
-With half of the test people enrolled, identify gave the right name to {sum(known)} of their {len(known)}
-NIR pictures, and a name to {sum(strangers)} of {len(strangers)} pictures of strangers.
+With half of the test people enrolled, identify gave
+    the right name to {sum(known)} of their {len(known)} NIR pictures, and
+    a name to {sum(strangers)} of {len(strangers)} NIR pictures of strangers.
 {DRAWN}
 
 The report:  {Path(out, "report.html")}
@@ -70,7 +71,7 @@ def evaluate(
         )
     show_table(result.table.columns, result.table.rows)
     say(f"Wrote {Path(out, 'report.html')}")
-    exit_after(result.failures)
+    exit_after(result.unreadable)
 
 
 def reproduce(
@@ -97,4 +98,4 @@ def reproduce(
     for table in result.tables:
         show_table(table.columns, table.rows)
     say(f"Wrote {Path(out, 'report.html')} and {Path(out, 'table.csv')}")
-    exit_after(result.failures)
+    exit_after(result.unreadable)

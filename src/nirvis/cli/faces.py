@@ -14,7 +14,7 @@ from nirvis.cli import options
 from nirvis.cli.options import modality_of
 from nirvis.cli.output import Outcomes
 from nirvis.defaults import DEFAULT_MODEL, IDENTIFY_FAR, VERIFY_FAR
-from nirvis.errors import InputError, NirvisError
+from nirvis.errors import InputError
 
 if TYPE_CHECKING:
     from nirvis.matching import Identification
@@ -25,12 +25,10 @@ def files_in(paths: list[str], *, videos: bool = False) -> Iterator[str]:
     from nirvis.faces.source import MEDIA_SUFFIXES, PICTURE_SUFFIXES, files_under
 
     for path in paths:
-        if not os.path.isdir(path):  # Path.is_dir raises on an overlong name.
-            yield path
-        elif files := list(files_under(Path(path), MEDIA_SUFFIXES if videos else PICTURE_SUFFIXES)):
-            yield from (os.path.join(path, file.relative_to(path)) for file in files)
-        else:
-            raise NirvisError(f"{path}: holds no pictures")
+        suffixes = MEDIA_SUFFIXES if videos else PICTURE_SUFFIXES
+        files = files_under(Path(path), suffixes) if os.path.isdir(path) else []
+        # An empty folder stays, to fail as an input of its own.
+        yield from [os.path.join(path, file.relative_to(path)) for file in files] or [path]
 
 
 def enroll(
@@ -147,7 +145,7 @@ def embed(
     from nirvis.files import atomic_write, require_writable
     from nirvis.progress import track
 
-    require_writable(Path(out))
+    require_writable(Path(out), ".npz")
     outcomes, files, loaded = Outcomes(json), list(files_in(paths)), nirvis.load_model(model)
     embeddings = np.empty((len(files), loaded.dimensions()), np.float32)
     found: list[str] = []

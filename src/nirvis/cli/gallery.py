@@ -1,13 +1,14 @@
 """Look after a gallery, and serve it."""
 
 from dataclasses import asdict
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option, Typer
 
 import nirvis
 from nirvis.cli import options
-from nirvis.cli.output import Outcomes, say
+from nirvis.cli.output import Outcomes, complain, say
 
 app = Typer(help="List, remove or rename people, or change the model.", no_args_is_help=True)
 
@@ -65,5 +66,7 @@ def serve(
     """Serve a gallery over HTTP, with a page for the browser."""
     from nirvis.server.run import serve
 
+    if not Path(gallery).exists():
+        complain(f"Making a new, empty gallery: {gallery}")
     with nirvis.Gallery(gallery, model) as opened:
         serve(opened, host, port, say)

@@ -15,7 +15,7 @@ class Spectrum(StrEnum):
 
 
 def modality_of(spectrum: Spectrum | None) -> "Modality | None":
-    return spectrum and spectrum.value
+    return None if spectrum is None else spectrum.value
 
 
 GalleryFile = Annotated[str, Argument(metavar="GALLERY", help="The gallery's file.")]

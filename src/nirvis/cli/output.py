@@ -67,8 +67,8 @@ class Outcomes:
         raise typer.Exit(0 if not self.failed else 1 if self.done else 2)
 
 
-def exit_after(failures: Iterable[InputError]) -> None:
+def exit_after(unreadable: int) -> None:
     """In a data set, a picture without a face is a result. One that can't be read is a failure."""
-    if unread := sum(failure.kind != "no_face" for failure in failures):
-        complain(f"error: {unread} pictures could not be read")
+    if unreadable:
+        complain(f"error: {unreadable} pictures could not be read")
         raise typer.Exit(1)

@@ -7,7 +7,7 @@ from typer import Argument, Option
 import nirvis
 from nirvis.cli import options
 from nirvis.cli.faces import files_in
-from nirvis.cli.output import say, show_table
+from nirvis.cli.output import exit_after, say, show_table
 from nirvis.defaults import DEFAULT_MODEL, DEFAULT_RECIPE, VERIFY_FAR
 
 if TYPE_CHECKING:
@@ -43,6 +43,7 @@ def _show_thresholds(model: "Model", out: str) -> None:
             "lower ones are extrapolated, on the strict side."
         )
     say(f"Wrote {out}")
+    exit_after(model.provenance["unreadable"])
 
 
 def _show(model: "Model", out: str) -> None:

@@ -7,8 +7,9 @@ from typing import NamedTuple
 from nirvis.datasets.dataset import Dataset, Fold, Sample
 from nirvis.errors import NirvisError
 from nirvis.faces import Modality, Source
-from nirvis.faces.source import annotation_beside, files_under
+from nirvis.faces.source import ANNOTATION_SUFFIXES, PICTURE_SUFFIXES, files_under
 from nirvis.files import read_text
+from nirvis.progress import log
 
 _LISTS = ("vis_train", "nir_train", "vis_gallery", "nir_probe")
 _NAME = re.compile(
@@ -51,14 +52,21 @@ def _read_list(path: Path, modality: str) -> list[tuple[_Key, str]]:
     return list(entries.items())
 
 
-def read_casia(root: Path, crops: bool, annotations: Path | None) -> Dataset:
-    on_disk: dict[bool, dict[_Key, Path]] = {False: {}, True: {}}
-    for file in files_under(root.absolute()):
+def _index(root: Path, suffixes: frozenset[str]) -> dict[bool, dict[_Key, Path]]:
+    """The files of full pictures (under False) and of ready crops (under True)."""
+    found: dict[bool, dict[_Key, Path]] = {False: {}, True: {}}
+    for file in files_under(root.absolute(), suffixes):
         if parsed := _parse(file.relative_to(root.absolute()).as_posix()):
-            on_disk[parsed[1]][parsed[0]] = file
+            found[parsed[1]][parsed[0]] = file
+    return found
+
+
+def read_casia(root: Path, crops: bool, annotations: Path | None) -> Dataset:
+    on_disk = _index(root, PICTURE_SUFFIXES)
     crops = crops or not on_disk[False]
     if not on_disk[crops]:
         raise NirvisError(f"{root}: no pictures such as s1/NIR{'_128x128' * crops}/00001/001.bmp")
+    given = _index(annotations, frozenset(ANNOTATION_SUFFIXES))[crops] if annotations else {}
     samples: dict[_Key, Sample] = {}
 
     def listed(kind: str, fold: str) -> list[Sample]:
@@ -68,10 +76,7 @@ def read_casia(root: Path, crops: bool, annotations: Path | None) -> Dataset:
                 nested = Path(key.session, key.modality.upper(), key.person, f"{key.stem}.bmp")
                 # A missing picture stays listed, so that it is reported and counts as a miss.
                 file = on_disk[crops].get(key, root.absolute() / "missing" / nested)
-                given = (
-                    annotation_beside(annotations / nested) if annotations and not crops else None
-                )
-                source = Source(name, file, annotation=given, is_crop=crops)
+                source = Source(name, file, annotation=given.get(key), is_crop=crops)
                 samples[key] = Sample(source, key.person, key.modality)
         return [samples[key] for key, _ in entries]
 
@@ -83,4 +88,6 @@ def read_casia(root: Path, crops: bool, annotations: Path | None) -> Dataset:
     if not folds:
         raise NirvisError(f"{root / 'protocols'}: no lists such as nir_probe_1.txt")
     development = listed("vis_train", "dev") + listed("nir_train", "dev") if "dev" in names else []
+    if annotations and (bare := len(samples.keys() - given.keys())):
+        log.warning("%s: has no file for %d of the %d pictures", annotations, bare, len(samples))
     return Dataset(str(root), list(samples.values()), folds, development)

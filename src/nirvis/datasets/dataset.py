@@ -138,7 +138,7 @@ def set_aside(samples: Sequence[Sample], seed: int = 0) -> tuple[list[Sample], l
     people = shuffled_people(samples, seed)
     if len(people) < 6:
         raise NirvisError(
-            f"training needs at least 6 people with a face in both VIS and NIR, and found {len(people)}"
+            f"training needs 6 or more people with both VIS and NIR faces, not {len(people)}"
         )
     aside = set(people[: int(np.clip(round(len(people) / 4), 4, 100))])
     return [s for s in samples if s.subject not in aside], [

@@ -6,6 +6,7 @@ import numpy as np
 from nirvis.arrays import Floats, Pixels
 from nirvis.faces import Modality
 from nirvis.faces.geometry import apply, inverse, transform
+from nirvis.faces.landmarks import five_of
 
 WIDTH, HEIGHT = 144, 176
 _X, _Y = np.meshgrid(np.arange(WIDTH, dtype=np.float32), np.arange(HEIGHT, dtype=np.float32))
@@ -78,18 +79,23 @@ def _mottle(rng: Generator, cells: int) -> Floats:
 
 
 def _hill(x: Floats, y: Floats, centre: Floats, across: float, down: float) -> Floats:
-    return np.exp(-(((x - float(centre[0])) / across) ** 2) - ((y - float(centre[1])) / down) ** 2)
+    dx, dy = (x - float(centre[0])) / across, (y - float(centre[1])) / down
+    return np.exp(-dx * dx - dy * dy)
 
 
 class DrawnPerson:
-    """Shape and relief show in both spectra. Pigment shows only in VIS, and NIR has its own tones."""
+    """Shape and relief show in both spectra, and pigment only in VIS."""
 
     def __init__(self, rng: Generator) -> None:
         self.points = points = _shape(rng)
         temple, skin, hair = points[16, 0] - _MIDDLE, rng.uniform(0.45, 1), rng.uniform(0.1, 0.7)
         forehead = _arc(_MIDDLE, _EYE_LINE, temple, rng.uniform(34, 48), np.linspace(180, 0, 17))
         eyes = _mask(points[36:42]) + _mask(points[42:48])
-        centres = points[36:42].mean(axis=0), points[42:48].mean(axis=0)
+
+        def around_eyes(across: float, down: float, thickness: int = 0) -> Floats:
+            left, right = (_disc(x, y, across, down, thickness) for x, y in five_of(points)[:2])
+            return left + right
+
         brow = int(rng.integers(2, 5))
         skin_colour = skin * np.array([235, 150 + 40 * skin, 110 + 55 * skin])
         hair_colour = hair * np.array([190, 140, 90])
@@ -106,8 +112,8 @@ class DrawnPerson:
             (_mask(points[48:60]), skin_colour * (0.85, 0.55, 0.6), 172),
             (_mask(points[60:68], 1, closed=True), (70, 25, 30), 80),
             (eyes, (232, 228, 222), 135),
-            (eyes * sum(_disc(*centre, 4, 4) for centre in centres), rng.uniform(30, 110, 3), 100),
-            (eyes * sum(_disc(*centre, 1.8, 1.8) for centre in centres), (15, 15, 15), 225),
+            (eyes * around_eyes(4, 4), rng.uniform(30, 110, 3), 100),
+            (eyes * around_eyes(1.8, 1.8), (15, 15, 15), 225),
             (_mask(points[36:40], 1) + _mask(points[42:46], 1), (45, 30, 28), 70),
         ]
         paint = np.zeros((HEIGHT, WIDTH, 5), np.float32)  # Red, green, blue, NIR and cover.
@@ -120,7 +126,7 @@ class DrawnPerson:
         paint[..., :4] *= relief[..., None]
         paint[..., :3] *= (1 + 0.025 * _mottle(rng, 20))[..., None]
         self._paint = {"vis": paint[..., [0, 1, 2, 4]].copy(), "nir": paint[..., 3:].copy()}
-        self._glasses = sum(_disc(*centre, 15, 11, 2) for centre in centres)
+        self._glasses = around_eyes(15, 11, 2)
         self._wears_glasses = 0.6 * (rng.random() < 0.35)
 
     def _moved(
@@ -144,7 +150,9 @@ class DrawnPerson:
         dx, dy = self._moved(x, y, *pose)
         landmarks = self.points
         for _ in range(4):  # The picture is drawn backwards, so its landmarks are solved for.
-            landmarks = self.points + np.column_stack(self._moved(*landmarks.T, *pose))
+            landmarks = self.points + np.column_stack(
+                self._moved(landmarks[:, 0], landmarks[:, 1], *pose)
+            )
 
         paint = self._paint[modality]
         if rng.random() < self._wears_glasses:

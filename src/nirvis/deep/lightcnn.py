@@ -1,5 +1,6 @@
 """Light CNN-9, -29 and -29v2 (Wu, He, Sun and Tan), under the keys of the authors' checkpoints."""
 
+from itertools import pairwise
 from typing import Any
 
 import torch
@@ -36,7 +37,7 @@ class _Maxout(torch.autograd.Function):
 def maxout(x: Tensor) -> Tensor:
     """The larger of the two halves of the channels."""
     if x.requires_grad:
-        return _Maxout.apply(x)  # type: ignore[no-any-return, no-untyped-call]
+        return _Maxout.apply(x)
     return torch.maximum(*x.chunk(2, dim=1))
 
 
@@ -82,10 +83,10 @@ class LightCnn(nn.Module):
         sixteenths = max(1, round(16 * width))
         channels = [count * sixteenths // 16 for count in _CHANNELS]
         first = _convolution(1, channels[0], 5)
-        groups = [_Group(a, b) for a, b in zip(channels, channels[1:], strict=False)]
+        groups = [_Group(a, b) for a, b in pairwise(channels)]
         features = channels[-1] * _LAST_MAP_AREA
         dense: nn.Module = MaxoutLayer(nn.Linear(features, 2 * EMBEDDING))
-        stages: list[list[nn.Module]] = [[first], *([group] for group in groups)]
+        stages: list[list[nn.Module]] = [[layer] for layer in (first, *groups)]
         if variant == "lightcnn-9":
             self.features = nn.ModuleDict(zip("02467", [first, *groups], strict=True))  # type: ignore[arg-type]
             self.fc1 = dense

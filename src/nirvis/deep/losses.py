@@ -8,6 +8,6 @@ _SCALE = 16.0
 
 
 def margin_loss(cosines: Tensor, labels: Tensor) -> Tensor:
-    """Softmax in which the right class must win by a margin; without one there is little to learn."""
+    """Softmax in which the right class must win by a margin, or there is little to learn."""
     margins = _MARGIN * functional.one_hot(labels, cosines.shape[1])
     return functional.cross_entropy(_SCALE * (cosines - margins), labels)

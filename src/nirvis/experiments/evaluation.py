@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from nirvis.datasets import Dataset, DatasetLike, load_dataset
 from nirvis.defaults import DEFAULT_MODEL
-from nirvis.errors import InputError
+from nirvis.errors import InputError, NirvisError, count_unreadable
 from nirvis.experiments.embeddings import read_embeddings
 from nirvis.experiments.folds import FoldRunner, Scored
 from nirvis.experiments.summary import Summary, combine
@@ -23,7 +23,6 @@ from nirvis.progress import log
 from nirvis.recipes import Recipe, RecipeLike, load_recipe
 from nirvis.recipes.training import seen_people
 
-T = TypeVar("T")
 Method = Model | Recipe | Path
 
 
@@ -34,6 +33,10 @@ class Evaluation:
     table: Table
     failures: list[InputError]
     """The pictures without a usable face, which counted as misses."""
+
+    @property
+    def unreadable(self) -> int:
+        return count_unreadable(self.failures)
 
     @property
     def metrics(self) -> dict[str, Any]:
@@ -55,6 +58,10 @@ def evaluate(
     With `out`, it writes report.html there, with the first method's metrics.json and scores/.
     Each further method's go in a folder of its own.
     """
+    if backbone and not _each(recipe):
+        raise NirvisError(
+            "a backbone goes with a recipe; to evaluate it as it is, give it as the model"
+        )
     given: list[tuple[object, Method]] = [
         *((item, load_model(item)) for item in _each(model)),
         *((item, load_recipe(item, backbone=backbone and str(backbone))) for item in _each(recipe)),
@@ -67,8 +74,8 @@ def evaluate(
     return evaluate_methods(load_dataset(dataset), methods, None if out is None else Path(out))
 
 
-def _each(items: T | Sequence[T]) -> Sequence[T]:
-    return items if isinstance(items, list | tuple) else [items]  # type: ignore[list-item]
+def _each(items: object) -> Sequence[Any]:
+    return items if isinstance(items, list | tuple) else [items]
 
 
 def _label(item: object) -> str:

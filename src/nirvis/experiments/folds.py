@@ -5,7 +5,7 @@ from pathlib import Path
 
 from nirvis.datasets import Dataset, Fold, people_of
 from nirvis.datasets.scoring import Vectors, compare
-from nirvis.errors import InputError, NirvisError
+from nirvis.errors import InputError, NirvisError, count_unreadable
 from nirvis.experiments.summary import Summary, summarise
 from nirvis.metrics import Comparison
 from nirvis.recipes import Recipe, Workspace
@@ -44,5 +44,6 @@ class FoldRunner:
         self.workspace.notes = {}
         encoder = recipe.fit(fold.train, self.workspace)
         scored = self.score(fold, recipe.embed(encoder, fold.test, self.workspace))
+        scored.summary.unreadable = count_unreadable(scored.failures)
         scored.summary.notes = self.workspace.notes
         return scored

@@ -9,7 +9,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from nirvis.datasets import Dataset, DatasetLike, load_dataset
-from nirvis.errors import InputError, NirvisError
+from nirvis.errors import NirvisError
 from nirvis.experiments import published
 from nirvis.experiments.evaluation import describe
 from nirvis.experiments.folds import FoldRunner
@@ -38,7 +38,8 @@ _MEAN_FACE_PEOPLE = 200
 @dataclass(frozen=True)
 class Reproduction:
     tables: list[Table]
-    failures: list[InputError]
+    unreadable: int
+    """The most pictures that any one fold could not read."""
 
 
 def reproduce(
@@ -90,7 +91,7 @@ def _keypoint_rows(base: Keypoints) -> dict[str, Keypoints]:
 
 
 def _keypoints(runner: FoldRunner, dataset: Dataset, base: Keypoints, out: Path) -> Reproduction:
-    results, failures = run_rows(runner, dataset, _keypoint_rows(base))
+    results = run_rows(runner, dataset, _keypoint_rows(base))
     columns: dict[str, Column] = {
         "Rank-1": lambda metrics: metrics["rank1"],
         "GAR at FAR 0.1%": lambda metrics: metrics["vr_at_far"]["0.001"],
@@ -131,7 +132,7 @@ def _keypoints(runner: FoldRunner, dataset: Dataset, base: Keypoints, out: Path)
         )
         tables[1].write_csv(out / "selection.csv")
         _write(out, "The keypoint paper", dataset, notes, tables, sections)
-    return Reproduction(tables, failures)
+    return Reproduction(tables, _unreadable(results))
 
 
 def _selection_figures(folds: Sequence[Summary]) -> list[tuple[list[float], int]]:
@@ -167,7 +168,7 @@ def _idr(runner: FoldRunner, dataset: Dataset, base: Idr, out: Path) -> Reproduc
         for kind, (maxout, unique) in kinds.items()
     }
     file = Path(base.backbone)
-    results, failures = run_rows(runner, dataset, rows, sha256_of(file) if file.is_file() else None)
+    results = run_rows(runner, dataset, rows, sha256_of(file) if file.is_file() else None)
     columns: dict[str, Column] = {
         "100% - EER": lambda metrics: (eer := metrics["eer"]) and eer | {"mean": 1 - eer["mean"]},
         "Rank-1": lambda metrics: metrics["rank1"],
@@ -178,7 +179,11 @@ def _idr(runner: FoldRunner, dataset: Dataset, base: Idr, out: Path) -> Reproduc
     if is_leader():
         sections = {"Curves (the ROC is Figure 2)": curve_plots(_complete(results))}
         _write(out, "The IDR paper", dataset, [f"The backbone is {file.name}."], tables, sections)
-    return Reproduction(tables, failures)
+    return Reproduction(tables, _unreadable(results))
+
+
+def _unreadable(results: Results) -> int:
+    return max((f.unreadable for folds in _complete(results).values() for f in folds), default=0)
 
 
 def _reason(folds: list[Outcome]) -> str | None:

@@ -10,7 +10,6 @@ import msgspec
 
 from nirvis.datasets import Dataset
 from nirvis.datasets.dataset import signature
-from nirvis.errors import InputError
 from nirvis.experiments.folds import FoldRunner
 from nirvis.experiments.summary import Summary
 from nirvis.files import write_text
@@ -23,17 +22,16 @@ Outcome = Summary | str
 """A fold's summary, or why its selection kept nothing."""
 
 
-def _run(runner: FoldRunner, job: tuple[Recipe, int]) -> tuple[Outcome, list[InputError]]:
+def _run(runner: FoldRunner, job: tuple[Recipe, int]) -> Outcome:
     try:
-        scored = runner(job)
+        return runner(job).summary
     except NoneKeptError as error:
-        return str(error), []
-    return scored.summary, scored.failures
+        return str(error)
 
 
 def run_rows(
     runner: FoldRunner, dataset: Dataset, rows: Mapping[str, Recipe], inputs: object = None
-) -> tuple[dict[str, list[Outcome]], list[InputError]]:
+) -> dict[str, list[Outcome]]:
     """`inputs` is whatever else the results depend on, such as a backbone's weights."""
     parts = [[*map(signature, (f.train, f.gallery, f.probes)), f.name] for f in runner.folds]
     shared = version("nirvis"), inputs, signature(dataset.development)
@@ -53,15 +51,11 @@ def run_rows(
 
     todo = [key for key in paths if key not in done]
     results = spread(partial(_run, runner), [(rows[label], k) for label, k in todo], heavy=True)
-    failures: dict[str, InputError] = {}
-    for key, (outcome, failed) in zip(todo, results, strict=True):
+    for key, outcome in zip(todo, results, strict=True):
         done[key] = outcome
-        failures |= {failure.path: failure for failure in failed}
         if is_leader():
             write_text(paths[key], msgspec.json.encode(outcome).decode())
         log.info(
             "%s, fold %s: done (%d of %d)", key[0], runner.folds[key[1]].name, len(done), len(paths)
         )
-    return {label: [done[label, k] for k in range(len(parts))] for label in rows}, [
-        *failures.values()
-    ]
+    return {label: [done[label, k] for k in range(len(parts))] for label in rows}

@@ -30,6 +30,7 @@ class Summary(msgspec.Struct):
     """Histograms."""
     resampled: dict[str, list[float]]
     notes: dict[str, Any] = {}
+    unreadable: int = 0
 
 
 def _curve(roc: Roc) -> Rates:

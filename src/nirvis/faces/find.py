@@ -86,7 +86,7 @@ def _given_face(source: Source, pixels: Array, points: Floats | None, landmarks:
     if not (plausible and np.hypot(*(eyes[1] - eyes[0])) >= 2):
         raise source.failure(
             "unreadable",
-            f"the given eyes, {eyes.tolist()}, are not two points in this {size[0]}×{size[1]} picture",
+            f"the given eyes, {eyes.tolist()}, are not two points in its {size[0]}×{size[1]}",
         )
     five = (
         apply(similarity(TEMPLATE[:2], eyes), TEMPLATE) if all_points is None else five_of(points)

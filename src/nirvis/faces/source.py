@@ -2,10 +2,10 @@
 
 import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeVar, cast
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from nirvis.arrays import Array
 from nirvis.errors import FailureKind, InputError, NirvisError
 from nirvis.files import PathLike
 
+T = TypeVar("T")
 Modality = Literal["vis", "nir"]
 MODALITIES: tuple[Modality, ...] = ("vis", "nir")
 
@@ -23,6 +24,7 @@ PICTURE_SUFFIXES = frozenset(
 VIDEO_SUFFIXES = frozenset(
     ".mp4 .m4v .mov .avi .mkv .webm .mpg .mpeg .mjpeg .mjpg .wmv .ts .h264".split()  # noqa: SIM905
 )
+ANNOTATION_SUFFIXES = (".pts", ".pos")
 MEDIA_SUFFIXES = PICTURE_SUFFIXES | VIDEO_SUFFIXES
 _SYSTEM_FOLDERS = ("__MACOSX", "@eaDir", "$RECYCLE.BIN")
 
@@ -65,6 +67,8 @@ class Source:
         if isinstance(self.content, bytes):
             return self.content
         try:
+            if self.content.is_dir():
+                raise self.failure("unreadable", "a folder that holds no pictures")
             if self.content.stat().st_size > MAX_PICTURE_BYTES:
                 limit = MAX_PICTURE_BYTES >> 20
                 raise self.failure("too_large", f"larger than the limit of {limit} MiB")
@@ -76,7 +80,9 @@ class Source:
     def annotation_file(self) -> Path | None:
         if self.annotation or not (isinstance(self.content, Path) and self.content.name):
             return self.annotation
-        return annotation_beside(self.content)
+        return next(
+            filter(os.path.isfile, map(self.content.with_suffix, ANNOTATION_SUFFIXES)), None
+        )
 
     def digest(self) -> bytes:
         return hashlib.sha256(self.data()).digest()[:16]
@@ -86,8 +92,10 @@ Picture = PathLike | Array | bytes | Source
 """A path, a file's bytes, or a grey or RGB array of any depth."""
 
 
-def annotation_beside(picture: Path) -> Path | None:
-    return next(filter(os.path.isfile, map(picture.with_suffix, (".pts", ".pos"))), None)
+def each(items: Iterable[T]) -> Iterable[T]:
+    """The items, where a lone path or picture stands for a list of one, not for its letters."""
+    is_lone = isinstance(items, str | bytes | os.PathLike | Source | int)
+    return [cast(T, items)] if is_lone else items
 
 
 def visible_entries(folder: Path) -> list[Path]:

@@ -40,7 +40,7 @@ class Frame:
 def is_live(video: Video) -> bool:
     text = str(video)
     is_index = isinstance(video, int) or (text.isdecimal() and not Path(text).exists())
-    return is_index or bool(_STREAM.match(text)) or text.startswith("/dev/video")
+    return is_index or bool(_STREAM.match(text)) or text.startswith(("/dev/video", "/dev/v4l/"))
 
 
 def is_video(item: object) -> bool:
@@ -50,8 +50,12 @@ def is_video(item: object) -> bool:
 
 
 def video_name(video: Video) -> str:
-    """As it was given, but without a stream's password."""
-    return re.sub(r"://[^/]*@", "://", str(video))
+    """As it was given, but without the parts of a stream's address that may hold a password."""
+    name = str(video)
+    if not _STREAM.match(name):
+        return name
+    name = re.sub(r"://.*@", "://", name).partition("?")[0]
+    return re.sub(r"(?i)(password|pwd)=[^&/]*", r"\1=", name)
 
 
 def _open(video: Video, source: Source) -> cv2.VideoCapture:
@@ -71,7 +75,7 @@ def _open(video: Video, source: Source) -> cv2.VideoCapture:
             _TIMEOUT_MS,
         ]
         return cv2.VideoCapture(text, cv2.CAP_FFMPEG, limits)
-    return cv2.VideoCapture(int(text.removeprefix("/dev/video")[:4] or 0))
+    return cv2.VideoCapture(min(int(text), 99) if text.isdecimal() else text)
 
 
 def read_frames(video: Video, seconds: float | None = None) -> Iterator[Frame]:

@@ -40,10 +40,10 @@ def dsift(image: ArrayLike, points: ArrayLike, bin_size: int = 8) -> Floats:
 
 
 @_kernel
-def _octants(dy: float, dx: float) -> float:
+def _octants(dy: _F, dx: _F) -> _F:
     """atan2 in units of 45°, from 0 to 8. A polynomial, which vectorises; it errs by 2e-5."""
     across, down = abs(dx), abs(dy)
-    ratio = min(across, down) / max(across, down, _F(1e-30))
+    ratio = np.minimum(across, down) / np.maximum(np.maximum(across, down), _F(1e-30))
     square = ratio * ratio
     series = _F(-0.0851330) + square * _F(0.0208351)
     series = _F(0.9998660) + square * (_F(-0.3302995) + square * (_F(0.1801410) + square * series))

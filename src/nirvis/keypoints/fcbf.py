@@ -21,7 +21,7 @@ class NoneKeptError(NirvisError, ValueError):
 def select(
     variables: Array, labels: Integers, threshold: float, bins: int, count: int | None = None
 ) -> tuple[Integers, Floats]:
-    """The variables (along the first axis) that FCBF keeps, best first, and every SU with the class.
+    """Which variables (first axis) FCBF keeps, best first, and each one's SU with the class.
 
     With `count`, FCBF runs again on what it removed until that many are kept.
     """

@@ -8,7 +8,7 @@ from nirvis.errors import NirvisError
 
 
 def _principal_scores(x: Floats, energy: float) -> tuple[Floats, Floats, Floats]:
-    """The leading eigenvectors and eigenvalues of the smaller of XXᵀ and XᵀX, and X in their basis."""
+    """The leading eigenvectors and values of the smaller of XXᵀ and XᵀX, and X in that basis."""
     wide = len(x) < x.shape[1]
     gram = x @ x.T if wide else x.T @ x
     values, vectors = linalg.eigh(gram.T, overwrite_a=True, check_finite=False, driver="evd")

@@ -41,4 +41,4 @@ def decide(templates: Iterable[Candidate], top: int) -> tuple[str | None, list[C
     for template in ranked:
         if len(people) < top:
             people.setdefault(template.name, template)
-    return match and match.name, sorted(people.values(), key=lambda person: -person.score)
+    return match.name if match else None, sorted(people.values(), key=lambda person: -person.score)

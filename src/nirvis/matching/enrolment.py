@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from nirvis.errors import InputError, NirvisError
-from nirvis.faces import Modality, Picture, Source, only_face
+from nirvis.faces import MODALITIES, Modality, Picture, Source, only_face
 from nirvis.faces.source import MEDIA_SUFFIXES, files_under
 from nirvis.faces.video import Video, is_live, is_video, read_frames, video_name
 from nirvis.matching.store import Origin, Template
@@ -59,7 +59,7 @@ def jobs_for(items: Iterable[Picture | Video], name: str | None) -> Iterator[Job
             continue
         files = [(f.relative_to(folder).parts, f) for f in files_under(folder, MEDIA_SUFFIXES)]
         if not files:
-            raise NirvisError(f"{folder}: holds no pictures")
+            yield job(name or "nobody", item)  # It fails, as an input of its own.
         if name is None:
             _require_person_folders(folder, [parts for parts, _ in files])
         yield from (job(parts[0] if name is None else name, file) for parts, file in files)
@@ -71,7 +71,7 @@ def _require_person_folders(folder: Path, paths: list[tuple[str, ...]]) -> None:
             f"{folder / loose[0]}: in no person's folder; move it, or give --name if "
             f"{folder} is one person's"
         )
-    if spectra := {parts[0] for parts in paths} & {"VIS", "NIR", "vis", "nir"}:
+    if spectra := {parts[0] for parts in paths if parts[0].lower() in MODALITIES}:
         raise NirvisError(
             f"{folder}: {min(spectra)} is not a person; enrol {folder / min(spectra)}"
         )

@@ -13,7 +13,7 @@ from nirvis.arrays import Floats, unit
 from nirvis.defaults import DEFAULT_MODEL, IDENTIFY_FAR
 from nirvis.errors import InputError, NirvisError, UnknownPersonError
 from nirvis.faces import Modality, Picture, Source, all_faces
-from nirvis.faces.source import require_modality
+from nirvis.faces.source import each, require_modality
 from nirvis.faces.video import Video, video_name
 from nirvis.files import PathLike
 from nirvis.matching.decision import Identification
@@ -59,12 +59,16 @@ class Gallery:
         self.path = Path(path)
         self._model = None if model is None else load_model(model)
         self._chosen = model is not None
+        self._loaded_for: tuple[str, str | None] | None = None
         self._store = Store(self.path, create)
         self._search = Search(self._store)
         if self._model:
             try:
                 with self._store.reading():
                     self._require_same(self._model)
+                    is_new = self._store.model() is None
+                if is_new and create:  # The choice holds even if the first enrolment fails.
+                    self._add(self._model, [])
             except NirvisError:
                 self.close()
                 raise
@@ -82,18 +86,14 @@ class Gallery:
     def model(self) -> Model:
         with self._store.reading():
             name, fingerprint = self._store.model() or (DEFAULT_MODEL, None)
-            rebuilt = (
-                self._model
-                and not self._chosen
-                and fingerprint not in (None, self._model.fingerprint)
-            )
-            if self._model is None or rebuilt:
+            # Another process may have rebuilt it, or given it a recalibrated model.
+            if self._model is None or not (self._chosen or self._loaded_for == (name, fingerprint)):
                 if name not in PUBLISHED and not Path(name).is_file():
                     raise NirvisError(
-                        f"{self.path}: its model, {name or 'which was never saved'}, can't be found; "
+                        f"{self.path}: its model, {name or 'never saved'}, can't be found; "
                         "say where it is with --model"
                     )
-                self._model = load_model(name)
+                self._model, self._loaded_for = load_model(name), (name, fingerprint)
             self._require_same(self._model)
         return self._model
 
@@ -116,6 +116,7 @@ class Gallery:
             self._require_same(model)
             if self._store.model() is None:
                 self._store.set_model(model.name, model.fingerprint)
+                self._loaded_for = model.name, model.fingerprint
             return self._store.insert(templates)
 
     def enroll(self, name: str, *pictures: Media, modality: Modality | None = None) -> int:
@@ -144,7 +145,7 @@ class Gallery:
 
         A result is yielded once it is safely on disk, and a failure doesn't stop the rest.
         """
-        jobs, model = list(jobs_for(items, name)), self.model
+        jobs, model = list(jobs_for(each(items), name)), self.model
         results = spread(partial(templates_of, model, modality, seconds), jobs)
         waiting: list[tuple[Job, list[Template]]] = []
         due = time.monotonic() + _COMMIT_SECONDS
@@ -211,7 +212,7 @@ class Gallery:
     ) -> Iterator[list[Identification] | InputError]:
         """`identify` on every core, in order, with each failure in its picture's place."""
         one = partial(self.identify, top=top, far=far, modality=modality)
-        return threaded(partial(attempt, one), map(Source.of, pictures))
+        return threaded(partial(attempt, one), map(Source.of, each(pictures)))
 
     def identify_video(
         self,
@@ -271,18 +272,22 @@ class Gallery:
             old = [] if same else self._store.origins()
         results = list(track(spread(partial(made_again, new), old), "Rebuilding", len(old)))
         failures = [result for result in results if isinstance(result, InputError)]
-        if failures and not drop_missing:
+        made = [result for result in results if isinstance(result, Template)]
+        if failures and not (drop_missing and made):
+            lost = sorted({origin.name for origin in old} - {kept.origin.name for kept in made})
+            dropping = f"--drop-missing would drop them, and with them {len(lost)} people"
             raise NirvisError(
-                f"{self.path}: left as it was, because {len(failures)} of {len(old)} pictures can't "
-                f"be used again, such as {failures[0]}. Restore them, or give --drop-missing."
+                f"{self.path}: left as it was, because {len(failures)} of {len(old)} pictures "
+                f"can't be used again, such as {failures[0]}. Restore or enrol them again"
+                + (f"; {dropping} ({', '.join(lost[:10]) or 'none'})." if made else ".")
             )
         with self._store.writing():
             if self._store.model() != stored or (not same and self._store.origins() != old):
                 raise NirvisError(f"{self.path}: changed during the rebuild; run it again")
             if not same:
                 self._store.clear()
-                self._store.insert(result for result in results if isinstance(result, Template))
+                self._store.insert(made)
             self._store.set_model(new.name, new.fingerprint)
-            self._model = new
+            self._model, self._loaded_for = new, (new.name, new.fingerprint)
         self._store.compact()
         return failures

@@ -56,7 +56,9 @@ class Index:
         if len(records) == 0:
             return
         dimensions = records["codes"].shape[1]
-        if segment is None or segment.codes.shape[1] != dimensions:
+        if any(other.codes.shape[1] != dimensions for other in self._segments.values()):
+            self._segments, self.counts, segment = {}, 0 * self.counts, None  # It was rebuilt.
+        if segment is None:
             segment = self._segments[key] = _Segment(dimensions)
         rows = start + records["place"].astype(int)
         segment.codes[rows], segment.scales[rows] = records["codes"], records["scale"]
@@ -70,9 +72,6 @@ class Index:
         furthest above the threshold for their kind."""
         (coded,), (scale,), (error,) = codes.quantise(probe[None])
         doubt = 2 * (self._error * (1 + error) + error) + 1e-6
-        keys = [
-            key for key, segment in self._segments.items() if segment.codes.shape[1] == len(probe)
-        ]
         bars = np.append(thresholds, 0)
 
         def search(key: int) -> tuple[Integers, Floats, Integers, Floats]:
@@ -85,7 +84,7 @@ class Index:
             return key * _SEGMENT + rows, scores[rows], segment.people[rows], margins
 
         ids, scores, people, margins = map(
-            np.concatenate, zip(*threaded(search, keys), strict=True)
+            np.concatenate, zip(*threaded(search, self._segments), strict=True)
         )
         wanted = scores >= _cut(scores, people, top) - doubt
         wanted |= margins >= max(margins.max(initial=0), 0) - doubt
@@ -97,8 +96,8 @@ def _cut(scores: Floats, people: Integers, top: int) -> float:
     count = 4 * top
     while True:
         count = min(count, len(scores))
-        best = np.flatnonzero(scores >= np.partition(scores, -count)[-count]) if count else []
-        ranked = np.array(best, int)[np.argsort(-scores[best])]
+        best = np.flatnonzero(scores >= np.partition(scores, -count)[-count])
+        ranked = best[np.argsort(-scores[best])]
         firsts = np.sort(np.unique(people[ranked], return_index=True)[1])
         if len(firsts) >= top:
             return max(float(scores[ranked[firsts[top - 1]]]), -2)

@@ -42,6 +42,11 @@ _SCHEMA = (
     f"PRAGMA application_id = {_APPLICATION_ID}",
     f"PRAGMA user_version = {FORMAT}",
 )
+_UPSERT = """
+    INSERT INTO templates VALUES (NULL, (SELECT id FROM people WHERE name = ?), ?, ?, ?, ?, ?)
+    ON CONFLICT (person, digest) DO UPDATE
+    SET path = coalesce(excluded.path, path), modality = coalesce(excluded.modality, modality)
+    RETURNING id"""
 _JOINED = "FROM templates AS t JOIN people ON people.id = t.person"
 
 
@@ -186,26 +191,18 @@ class Store:
         return names, modalities, self._vectors(blobs)
 
     def insert(self, templates: Iterable[Template]) -> list[bool]:
-        """Whether each was new."""
+        """Whether each was new. One that wasn't still updates its path and modality."""
         added, blocks = [], set()
+        (last,) = self.db.execute("SELECT coalesce(max(id), 0) FROM templates").fetchone()
         for template in templates:
-            origin = template.origin
+            origin, vector = template.origin, template.vector.astype("<f4").tobytes()
+            path = origin.path and os.fsencode(origin.path)
             self.db.execute("INSERT OR IGNORE INTO people (name) VALUES (?)", (origin.name,))
-            cursor = self.db.execute(
-                "INSERT OR IGNORE INTO templates VALUES "
-                "(NULL, (SELECT id FROM people WHERE name = ?), ?, ?, ?, ?, ?)",
-                (
-                    origin.name,
-                    origin.digest,
-                    origin.path and os.fsencode(origin.path),
-                    origin.frame,
-                    origin.modality,
-                    template.vector.astype("<f4").tobytes(),
-                ),
-            )
-            added.append(cursor.rowcount == 1)
-            if added[-1] and cursor.lastrowid:
-                blocks.add(cursor.lastrowid // codes.BLOCK)
+            row = origin.name, origin.digest, path, origin.frame, origin.modality, vector
+            (number,) = self.db.execute(_UPSERT, row).fetchone()
+            added.append(number > last)
+            last = max(last, number)
+            blocks.add(number // codes.BLOCK)
         self._rewrite(blocks)
         return added
 

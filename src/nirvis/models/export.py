@@ -2,6 +2,7 @@
 
 import hashlib
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import onnx
@@ -22,6 +23,7 @@ class _Metadata(msgspec.Struct):
     format: int
     preprocessing: Preprocessing
     thresholds: Thresholds
+    provenance: dict[str, Any]
     digest: str
     weights_sha256: str
     """Other tools copy metadata along when they change the weights. This shows that they did."""
@@ -53,7 +55,12 @@ def write_onnx(model: Model, path: Path) -> None:
     encoder = network_of(model, "exported to ONNX")
     graph = embedding_graph(encoder)
     metadata = _Metadata(
-        FORMAT, encoder.preprocessing, model.thresholds, encoder.digest, _weights_sha256(graph)
+        FORMAT,
+        encoder.preprocessing,
+        model.thresholds,
+        model.provenance,
+        encoder.digest,
+        _weights_sha256(graph),
     )
     existing = {entry.key: entry.value for entry in graph.metadata_props}
     onnx.helper.set_model_props(graph, existing | {_KEY: msgspec.json.encode(metadata).decode()})
@@ -71,4 +78,4 @@ def exported_model(path: Path, graph: onnx.ModelProto) -> Model | None:
     if metadata.weights_sha256 != _weights_sha256(graph):
         return Model(OnnxEncoder(graph, metadata.preprocessing))
     encoder = OnnxEncoder(graph, metadata.preprocessing, digest=metadata.digest)
-    return Model(encoder, metadata.thresholds)
+    return Model(encoder, metadata.thresholds, metadata.provenance)

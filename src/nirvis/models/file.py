@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from nirvis.errors import NirvisError
-from nirvis.files import atomic_write, open_archive
+from nirvis.files import atomic_write, open_archive, require_writable
 from nirvis.models.encoder import Encoder
 from nirvis.models.thresholds import Thresholds
 
@@ -39,16 +39,10 @@ def require_known_format(path: Path, document: bytes | str) -> None:
         raise NirvisError(f"{path}: made by a newer nirvis (format {version}); upgrade to open it")
 
 
-def require_model_name(path: Path) -> None:
-    """The suffix tells the kinds of model file apart, and keeps a slip from replacing a gallery."""
-    if path.suffix.lower() != ".nirvis":
-        raise NirvisError(f"{path}: the name of a model file must end in .nirvis")
-
-
 def write_model(
     path: Path, encoder: Encoder, thresholds: Thresholds, provenance: dict[str, Any]
 ) -> None:
-    require_model_name(path)
+    require_writable(path, ".nirvis")
     header = Header(FORMAT, encoder.kind, encoder.digest, thresholds, provenance)
     files = {_HEADER: msgspec.json.format(msgspec.json.encode(header)), **encoder.to_files()}
     with atomic_write(path) as file, zipfile.ZipFile(file, "w") as archive:

@@ -77,4 +77,5 @@ def _from_onnx(path: Path) -> Model:
         return exported
     digest = weights.sha256_of(path)
     known = next((e.preprocessing for e in weights.PUBLISHED.values() if e.sha256 == digest), None)
-    return Model(OnnxEncoder(graph, known or usual_preprocessing(graph), digest=digest))
+    encoder = OnnxEncoder(graph, known or usual_preprocessing(graph), digest=digest)
+    return Model(encoder, _measured_thresholds(digest))

@@ -12,7 +12,7 @@ from nirvis.arrays import Floats, unit
 from nirvis.defaults import VERIFY_FAR
 from nirvis.errors import InputError, NirvisError
 from nirvis.faces import Crop, Modality, Picture, Source, main_face, only_face
-from nirvis.faces.source import require_modality
+from nirvis.faces.source import each, require_modality
 from nirvis.files import PathLike
 from nirvis.models.encoder import Encoder
 from nirvis.models.file import write_model
@@ -87,7 +87,7 @@ class Model:
 
     def embed_many(self, pictures: Iterable[Picture]) -> Iterator[Floats | InputError]:
         """`embed` on every core, in order, with each failure in its picture's place."""
-        return spread(partial(attempt, self.embed), map(Source.of, pictures))
+        return spread(partial(attempt, self.embed), map(Source.of, each(pictures)))
 
     def verify(
         self, a: Picture, b: Picture, *, far: float = VERIFY_FAR, modality: Modality | None = None

@@ -35,9 +35,7 @@ def export(
     Returns the mean cosine between the int8 and float embeddings on pictures kept for that check.
     """
     loaded, cosine = load_model(model), None
-    if Path(out).suffix.lower() != ".onnx":
-        raise NirvisError(f"{out}: the name must end in .onnx")
-    require_writable(Path(out))
+    require_writable(Path(out), ".onnx")
     if int8 is not None:
         encoder, cosine = _quantised(network_of(loaded, "exported to ONNX"), int8)
         loaded = replace(loaded, encoder=encoder)

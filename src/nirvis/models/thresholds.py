@@ -34,8 +34,11 @@ class Tail(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def at(self, far: float) -> float:
         return float(np.interp(-math.log10(far), range(1, _DECADES + 1), self.scores, right=1.0))
 
-    def at_least(self, other: "Tail") -> "Tail":
-        return msgspec.structs.replace(self, scores=list(map(max, self.scores, other.scores)))
+    def at_least(self, other: "Tail", below: float = 1) -> "Tail":
+        """The stricter of the two, at the rates under `below`."""
+        own = round(-math.log10(below))
+        scores = self.scores[:own] + list(map(max, self.scores[own:], other.scores[own:]))
+        return msgspec.structs.replace(self, scores=scores)
 
 
 def pair_name(a: Modality, b: Modality) -> str:
@@ -56,10 +59,14 @@ class Thresholds(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         tails = [self.tails.get(pair_name(*pair)) for pair in pairs]
         return max(tail.at(far) for tail in tails if tail) if all(tails) else None
 
-    def at_least(self, other: "Thresholds") -> "Thresholds":
-        """The stricter of the two, everywhere."""
-        own = {pair: t.at_least(other.tails.get(pair, t)) for pair, t in self.tails.items()}
-        return Thresholds(other.tails | own)
+    def backed_by(self, earlier: "Thresholds") -> "Thresholds":
+        """A few people may happen to look unlike each other. So wherever these thresholds are
+        extrapolated, they are no laxer than earlier ones that rest on more people."""
+        tails = dict(earlier.tails)
+        for pair, tail in self.tails.items():
+            is_wider = pair in tails and tails[pair].people > tail.people
+            tails[pair] = tail.at_least(tails[pair], tail.measured_down_to) if is_wider else tail
+        return Thresholds(tails)
 
     @staticmethod
     def measure(samples: Sequence[Sample], vectors: Floats) -> "Thresholds":

@@ -46,8 +46,7 @@ class Adapt(DeepRecipe, frozen=True, kw_only=True):
                 verdict = f"Tuned on the other {len(people_of(learnt))} people."
                 break
         check = {"people": len(people_of(aside)), "before": before, "after": figures(vectors)}
-        # A few people may happen to look unlike each other. The start's thresholds rest on more.
-        measured = thresholds(vectors).at_least(start.thresholds)
+        measured = thresholds(vectors).backed_by(start.thresholds)
         return Model(encoder, measured, {"check": check | {"verdict": verdict}})
 
     def _tuned(

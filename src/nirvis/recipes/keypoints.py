@@ -67,7 +67,7 @@ class Keypoints(Recipe, frozen=True, kw_only=True):
     def model(self, samples: Sequence[Sample], workspace: Workspace) -> Model:
         """LDA gains from every person, so once the thresholds are set it is fitted again on all.
 
-        More people give it more dimensions and so lower impostor scores: that errs on the strict side.
+        More people give it more dimensions and so lower impostor scores, which is the safe side.
         """
         recipe = msgspec.structs.replace(self, select_in_fold=True)
         return replace(
@@ -127,7 +127,7 @@ class Keypoints(Recipe, frozen=True, kw_only=True):
     def _descriptors(
         self, samples: Sequence[Sample], group: PointSet, workspace: Workspace
     ) -> dict[Sample, Floats]:
-        """Computed once for all folds and variants, and held at half precision to halve the memory."""
+        """Computed once for all folds and variants, and held at half precision for memory."""
         known: dict[Sample, Floats] = workspace.keep(group, (self.alignment, self.compress), dict)
         new = [sample for sample in samples if sample not in known]
         crops = workspace.crops(new, alignment_for(self.alignment, POINT_SETS[group]))

@@ -15,7 +15,7 @@ from nirvis.datasets import Sample
 from nirvis.errors import NirvisError
 from nirvis.faces import ALIGNMENTS, Source, main_face
 from nirvis.faces.source import files_under
-from nirvis.models import Model, load_model
+from nirvis.models import Encoder, Model, load_model
 from nirvis.recipes.recipe import DeepRecipe, figures, thresholds
 from nirvis.recipes.workspace import Workspace
 
@@ -30,6 +30,9 @@ class Pretrain(DeepRecipe, frozen=True, kw_only=True):
     teacher: str | None = None
     """A model to imitate. The pictures then need no names."""
     batch: Annotated[int, msgspec.Meta(ge=1, le=2**16)] = 32
+
+    def fit(self, samples: Sequence[Sample], workspace: Workspace) -> Encoder:
+        return self.model(samples, workspace).encoder
 
     def model(self, samples: Sequence[Sample], workspace: Workspace) -> Model:
         """Samples with an empty subject are unlabelled."""

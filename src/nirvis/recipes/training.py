@@ -1,6 +1,5 @@
 """Train, pretrain and calibrate."""
 
-from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 
@@ -8,10 +7,9 @@ import msgspec
 
 from nirvis.datasets import DatasetLike, Sample, load_dataset, people_of
 from nirvis.defaults import DEFAULT_MODEL, DEFAULT_RECIPE
-from nirvis.errors import NirvisError
+from nirvis.errors import NirvisError, count_unreadable
 from nirvis.files import PathLike, require_writable
 from nirvis.models import Model, ModelLike, load_model
-from nirvis.models.file import require_model_name
 from nirvis.parallel import is_leader
 from nirvis.recipes.lightcnn import Pretrain, read_vis_folder
 from nirvis.recipes.recipe import Recipe, thresholds
@@ -35,8 +33,7 @@ def train(
     """
     chosen = load_recipe(recipe, backbone=backbone and str(backbone))
     samples = list(load_dataset(dataset).training_samples(fold))
-    workspace = _workspace(out)
-    return _finished(chosen.model(samples, workspace), chosen, samples, out)
+    return _trained(chosen, samples, out)
 
 
 def pretrain(
@@ -51,7 +48,7 @@ def pretrain(
     if not isinstance(chosen, Pretrain):
         raise NirvisError(f"{recipe}: not a recipe for pretraining, such as lightcnn")
     samples = read_vis_folder(Path(folder))
-    return _finished(chosen.model(samples, _workspace(out)), chosen, samples, out)
+    return _trained(chosen, samples, out)
 
 
 def calibrate(
@@ -67,8 +64,8 @@ def calibrate(
     if not unseen:
         raise NirvisError(f"{loaded.name}: was trained on these people; calibrate it on others")
     measured = thresholds(dict(workspace.prepare(loaded.embed, unseen)))
-    measured = msgspec.structs.replace(measured, tails=loaded.thresholds.tails | measured.tails)
-    calibrated = replace(loaded, thresholds=measured, name="")
+    provenance = loaded.provenance | {"unreadable": count_unreadable(workspace.failures.values())}
+    calibrated = Model(loaded.encoder, measured.backed_by(loaded.thresholds), provenance)
     if out is not None:
         calibrated.save(out)
     return calibrated
@@ -86,9 +83,13 @@ def _digest(sample: Sample) -> bytes | None:
         return None
 
 
+def _trained_on(model: Model) -> set[str]:
+    return set(str(model.provenance.get("pictures", "")).split())
+
+
 def seen_people(model: Model, samples: list[Sample]) -> set[str]:
     """The people among these of whom the model was trained on a picture."""
-    trained_on = set(str(model.provenance.get("pictures", "")).split())
+    trained_on = _trained_on(model)
     marks = _marks(samples) if trained_on else {}
     return {sample.subject for sample, mark in marks.items() if mark in trained_on}
 
@@ -96,21 +97,26 @@ def seen_people(model: Model, samples: list[Sample]) -> set[str]:
 def _workspace(out: PathLike | None) -> Workspace:
     if out is None:
         return Workspace()
-    require_model_name(Path(out))
-    require_writable(Path(out))
+    require_writable(Path(out), ".nirvis")
     return Workspace(Path(out).with_name(f"{Path(out).stem}-training"))
 
 
-def _finished(model: Model, recipe: Recipe, samples: list[Sample], out: PathLike | None) -> Model:
+def _trained(recipe: Recipe, samples: list[Sample], out: PathLike | None) -> Model:
+    workspace = _workspace(out)
+    model = recipe.model(samples, workspace)
     settings = msgspec.to_builtins(recipe)
-    for key in settings.keys() & {"backbone", "teacher"}:  # Models get passed on; paths shouldn't.
-        settings[key] = settings[key] and Path(settings[key]).name
+    marks = set(_marks(samples[:_RECORDED_PICTURES]).values())
+    for key in settings.keys() & {"backbone", "teacher"}:
+        if settings[key] and Path(settings[key]).is_file():
+            marks |= _trained_on(load_model(settings[key]))
+            settings[key] = Path(settings[key]).name  # Models get passed on; paths shouldn't.
     model.provenance = {
         "nirvis": version("nirvis"),
         "recipe": {"method": type(recipe).__name__.lower(), **settings},
         "people": len(people_of(samples)),
+        "unreadable": count_unreadable(workspace.failures.values()),
         **model.provenance,
-        "pictures": " ".join(sorted(_marks(samples[:_RECORDED_PICTURES]).values())),
+        "pictures": " ".join(sorted(marks)),
     }
     if out is not None and is_leader():
         model.save(out)

@@ -32,7 +32,7 @@ class Guard:
         received = 0
 
         async def within_limits() -> Message:
-            """A chunked body declares no length, and a stalled one would keep its place for ever."""
+            """A chunked body declares no length, and a stalled one would keep its place."""
             nonlocal received
             try:
                 async with asyncio.timeout(_STALL_SECONDS):
