@@ -17,9 +17,9 @@ def allowed_errors(far: float, pairs: int) -> int:
 class Roc:
     """Verification rates of genuine against impostor scores.
 
-    >>> roc = Roc([0.9, 0.8, 0.4], [0.1, 0.2, 0.4, 0.5])
+    >>> roc = Roc([0.9, 0.8, 0.7, 0.4], [0.1, 0.2, 0.4, 0.5])
     >>> roc.verification_rate(0.25), roc.verification_rate(0.5), roc.verification_rate(0.1)
-    (0.6666666666666666, 1.0, None)
+    (0.75, 1.0, None)
     """
 
     def __init__(self, genuine: Floats | list[float], impostor: Floats | list[float]) -> None:

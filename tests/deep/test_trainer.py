@@ -56,7 +56,10 @@ def test_a_killed_run_resumes_and_ends_where_an_unbroken_one_does(arguments, unb
     assert len(log.read_text().split()) == 41
 
 
-def test_two_processes_train_the_same_model_as_one(arguments, unbroken, photos, tmp_path):
+def test_two_processes_train_the_same_model_as_one(drawn, photos, tmp_path):
+    # Few steps: two processes add in another order, and each step magnifies that rounding.
+    (recipe := tmp_path / "short.toml").write_text(RECIPE.replace("steps = 40", "steps = 5"))
+    arguments, unbroken = ["train", drawn, "--recipe", recipe, "--out"], nirvis.train(drawn, recipe)
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     torchrun = [
@@ -70,7 +73,7 @@ def test_two_processes_train_the_same_model_as_one(arguments, unbroken, photos, 
     with started(*command, env={"GLOO_SOCKET_IFNAME": "lo"}, stdout=subprocess.PIPE) as process:
         assert process.communicate(timeout=200)[0].count("Wrote") == 1 and process.returncode == 0
     untrained = nirvis.Model(nirvis.load_recipe(arguments[3])._start())
-    assert distance(tmp_path / "a.nirvis", unbroken) < distance(untrained, unbroken) / 20
+    assert distance(tmp_path / "a.nirvis", unbroken) < distance(untrained, unbroken) / 50
     assert (
         nirvis.load_model(tmp_path / "a.nirvis").embed(photos[0]) @ unbroken.embed(photos[0])
         > 0.9999

@@ -5,6 +5,7 @@ import io
 import math
 import os
 import re
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -71,7 +72,9 @@ def _sample(row: Row, folder: Path) -> Sample:
         raise ValueError(f"the modality is vis or nir, not {row['modality']!r}")
     file = (folder / row["path"].replace("\\", "/")).absolute()
     source = Source(row["path"], file, _eyes(row))
-    return Sample(source, row["subject"], modality, row.get("capture") or None)
+    # Otherwise one person, typed on two machines, would count as two.
+    subject = " ".join(unicodedata.normalize("NFC", row["subject"]).replace("’", "'").split())
+    return Sample(source, subject, modality, row.get("capture") or None)
 
 
 def _eyes(row: Row) -> tuple[float, float, float, float] | None:

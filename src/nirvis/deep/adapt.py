@@ -59,7 +59,8 @@ class Adaptation(Task):
     def forward(self, views: Tensor, labels: Tensor, untuned: Tensor, is_vis: Tensor) -> Tensor:
         vectors = functional.normalize(self.backbone(views).float())
         drift = (1 - (vectors * untuned).sum(dim=1)) * is_vis
-        return margin_loss(vectors @ self.classes.T, labels) + _KEEP_VIS * drift.mean()
+        cosines = (vectors @ self.classes.T).float()
+        return margin_loss(cosines, labels) + _KEEP_VIS * drift.mean()
 
     def phases(self) -> list[list[ParameterGroup]]:
         return [[(self.backbone.feature_parameters(), 1.0)]]

@@ -98,7 +98,7 @@ class IdrHead(nn.Module):
 
     def penalty(self) -> Tensor:
         """λ Σ ‖PᵀW‖². The paper prints half of its gradient, a factor that λ absorbs."""
-        overlaps = [(p.T @ self.w).float().square().sum() for p in self.p.values()]
+        overlaps = [(p.T @ self.w).square().sum() for p in self.p.values()]
         return self.orthogonality * sum(overlaps, self.w.new_zeros(()))
 
     def forward(self, x: Tensor, labels: Tensor) -> Tensor:
@@ -144,7 +144,8 @@ class IdrTask(Task):
 
     def forward(self, views: Tensor, labels: Tensor) -> Tensor:
         x = self.backbone.features(views).flatten(1) if self.backbone else views
-        loss: Tensor = self.head(self.gain * x, labels)
+        with torch.autocast(x.device.type, enabled=False):  # Rounding would swamp a small PᵀW.
+            loss: Tensor = self.head(self.gain * x.float(), labels)
         return loss
 
     def phases(self) -> list[list[ParameterGroup]]:

@@ -46,8 +46,10 @@ class MaxoutLayer(nn.Module):
         super().__init__()
         self.filter = layer
 
-    def forward(self, x: Tensor) -> Tensor:
-        return maxout(self.filter(x))
+    def forward(self, x: Tensor, pool: bool = False) -> Tensor:
+        """Max pooling commutes with maxout, and going first it leaves a quarter of the work."""
+        x = self.filter(x)
+        return maxout(functional.max_pool2d(x, 2) if pool else x)
 
 
 def _convolution(inputs: int, outputs: int, size: int) -> MaxoutLayer:
@@ -60,8 +62,8 @@ class _Group(nn.Module):
         self.conv_a = _convolution(inputs, inputs, 1)
         self.conv = _convolution(inputs, outputs, 3)
 
-    def forward(self, x: Tensor) -> Tensor:
-        return self.conv.forward(self.conv_a(x))
+    def forward(self, x: Tensor, pool: bool = False) -> Tensor:
+        return self.conv.forward(self.conv_a(x), pool)
 
 
 class _Residual(nn.Module):
@@ -123,17 +125,16 @@ class LightCnn(nn.Module):
                 if name.endswith("conv2.filter"):
                     layer.weight.data *= 0.1  # Ten residual sums would otherwise blow it up.
 
-    def _pool(self, x: Tensor) -> Tensor:
-        pooled = functional.max_pool2d(x, 2)
-        return pooled + functional.avg_pool2d(x, 2) if self.variant == "lightcnn-29v2" else pooled
-
     def forward_features(self, x: Tensor) -> Tensor:
         """The last pool's output."""
-        for number, stage in enumerate(self._stages):
-            for layer in stage:
-                x = layer(x)
-            if number != 3:
-                x = self._pool(x)
+        for number, (*blocks, last) in enumerate(self._stages):
+            for block in blocks:
+                x = block(x)
+            if number != 3 and self.variant == "lightcnn-29v2":
+                x = last(x)
+                x = functional.max_pool2d(x, 2) + functional.avg_pool2d(x, 2)
+            else:
+                x = last(x, pool=number != 3)
         return x
 
     def forward_head(self, features: Tensor) -> Tensor:

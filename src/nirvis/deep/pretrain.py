@@ -19,6 +19,8 @@ DROPOUT = 0.7
 class Classification(Task):
     """Softmax over people, with dropout on the embedding."""
 
+    mixed_on_cpu = True
+
     def __init__(self, backbone: Backbone, crops: Pixels, labels: Integers, seed: int) -> None:
         super().__init__()
         self.backbone, self.crops, self.labels = backbone, crops, labels
@@ -42,6 +44,8 @@ class Classification(Task):
 class Distillation(Task):
     """Match a teacher's embeddings, which needs no names."""
 
+    mixed_on_cpu = True
+
     def __init__(self, backbone: Backbone, crops: Pixels, teacher: Floats) -> None:
         super().__init__()
         self.backbone, self.crops = backbone, crops
@@ -55,7 +59,7 @@ class Distillation(Task):
         return self.backbone.batch_of(views), torch.tensor(self.targets[picks])
 
     def forward(self, views: Tensor, targets: Tensor) -> Tensor:
-        return 1 - functional.cosine_similarity(self.backbone(views), targets).mean()
+        return 1 - functional.cosine_similarity(self.backbone(views).float(), targets).mean()
 
     def phases(self) -> list[list[ParameterGroup]]:
         return [[(list(self.parameters()), 1.0)]]

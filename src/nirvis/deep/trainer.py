@@ -32,6 +32,9 @@ ParameterGroup = tuple[list[nn.Parameter], float]
 class Task(nn.Module, ABC):
     """What to learn. `forward` takes a batch and returns a mean over its examples."""
 
+    mixed_on_cpu = False
+    """Twice as fast on CPUs with bfloat16, but rounding then depends on how a batch is shared."""
+
     @abstractmethod
     def batch(self, draws: Sequence[np.random.Generator]) -> tuple[Tensor, ...]:
         """An example for each generator, with no other source of chance."""
@@ -71,6 +74,13 @@ def _join() -> tuple[int, int, torch.device]:
     return distributed.get_rank(), distributed.get_world_size(), device
 
 
+def _half_precision(device: torch.device) -> torch.dtype | None:
+    """The type for mixed precision, where the hardware computes in one."""
+    if device.type == "cuda":
+        return torch.bfloat16 if torch.cuda.is_bf16_supported(False) else torch.float16
+    return torch.bfloat16 if torch.cpu.get_capabilities().get("avx512_bf16") else None
+
+
 def _keep_freed_memory() -> None:
     """glibc hands large tensors back to the kernel, and each step then faults them in again."""
     if platform.libc_ver()[0] == "glibc":
@@ -95,10 +105,8 @@ class Trainer:
         self._model: nn.Module = task
         if self.processes > 1:
             self._model = nn.parallel.DistributedDataParallel(task, find_unused_parameters=True)
-        on_gpu = self.device.type == "cuda"
-        self._half = (
-            torch.float16 if on_gpu and not torch.cuda.is_bf16_supported(False) else torch.bfloat16
-        )
+        is_mixed = self.device.type == "cuda" or task.mixed_on_cpu
+        self._half = _half_precision(self.device) if is_mixed else None
         self._scaler = torch.GradScaler(self.device.type, enabled=self._half == torch.float16)
 
     def _optimiser(self, phase: list[ParameterGroup]) -> torch.optim.Optimizer:
@@ -126,7 +134,7 @@ class Trainer:
             group["lr"] = self.schedule.rate_at(step) * group["multiple"]
         self._only(self._phases[phase])
         share = len(range(self.rank, self.schedule.batch, self.processes)) / self.schedule.batch
-        with torch.autocast(self.device.type, self._half, enabled=self.device.type == "cuda"):
+        with torch.autocast(self.device.type, self._half, enabled=self._half is not None):
             loss = self._model(*batch) * share
         total = loss.detach().clone()
         if self.processes > 1:

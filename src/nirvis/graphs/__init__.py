@@ -127,7 +127,7 @@ def last_map(model: onnx.ModelProto) -> onnx.ModelProto:
         for name in node.output
     ]
     maps = [
-        name for name in names if len(shape := shapes.get(name, [])) == 4 and min(shape[1:]) > 1
+        name for name in names if len(shape := shapes.get(name, [])) == 4 and min(shape[2:]) > 1
     ]
     return only_output(model, maps[-1] if maps else model.graph.output[0].name)
 

@@ -5,6 +5,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nirvis.arrays import Floats
+from nirvis.keypoints.lanes import LANES, add_scaled, store_quarters, zeros
 
 LENGTH = 128
 _BINS = 8
@@ -35,7 +36,7 @@ def dsift(image: ArrayLike, points: ArrayLike, bin_size: int = 8) -> Floats:
         raise ValueError("the points must be N×2 finite positions, as x, y")
     if not (1 <= bin_size <= 1024 and bin_size == int(bin_size)):
         raise ValueError(f"the bin size must be a whole number from 1 to 1024, not {bin_size}")
-    descriptors: Floats = _describe(_orientation_planes(pixels), centres, int(bin_size))
+    descriptors: Floats = _describe(pixels, centres, int(bin_size))
     return descriptors
 
 
@@ -55,9 +56,10 @@ def _octants(dy: _F, dx: _F) -> _F:
 
 @_kernel
 def _orientation_planes(image: Floats) -> Floats:
-    """Each pixel's gradient, shared between its two nearest orientations: height × (8 · width)."""
+    """Each pixel's gradient, shared between its two nearest orientations: eight floats a pixel."""
     height, width = image.shape
-    planes = np.zeros((height, width * _BINS), _F)
+    # Rows are an odd number of lanes long, or a column's pixels would compete for one cache set.
+    planes = np.zeros((height, (-(-width * _BINS // LANES) | 1) * LANES), _F)
     dx, lower, upper = np.empty(width, _F), np.empty(width, _F), np.empty(width, _F)
     bins = np.empty(width, np.int32)
     for y in range(height):
@@ -106,16 +108,31 @@ def _weights(centre: float, size: int, weights: Floats) -> int:
 
 
 @_kernel
-def _sum_rows(planes: Floats, top: int, start: int, weights: Floats, out: Floats) -> None:
-    """Weighted sums down a stretch of columns, two rows at a time. Rows repeat past the edges."""
-    last, stop = len(planes) - 1, start + len(out)
-    out[:] = 0
-    for tap in range(0, len(weights), 2):
-        first = planes[min(max(top + tap, 0), last), start:stop]
-        second = planes[min(max(top + tap + 1, 0), last), start:stop]
-        a, b = weights[tap], weights[tap + 1]
-        for i in range(len(out)):
-            out[i] += a * first[i] + b * second[i]
+def _cell_sums(
+    lines: Floats, first: int, start: int, weights: Floats, out: Floats, at: int
+) -> None:
+    """Each cell's weighted sum down 32 columns of `lines`, which repeat past either end.
+
+    The four sums are interleaved in eights, which is the order that the next pass wants.
+    """
+    last, length = lines.shape[0] - 1, lines.shape[1]
+    size = weights.shape[1] // 2
+    a = b = c = d = zeros()
+    for tap in range(2 * size):
+        line = first + tap
+        a = add_scaled(a, weights[0, tap], lines, _within(line, last) * length + start)
+        b = add_scaled(b, weights[1, tap], lines, _within(line + size, last) * length + start)
+        c = add_scaled(c, weights[2, tap], lines, _within(line + 2 * size, last) * length + start)
+        d = add_scaled(d, weights[3, tap], lines, _within(line + 3 * size, last) * length + start)
+    store_quarters(a, out, at)
+    store_quarters(b, out, at + _BINS)
+    store_quarters(c, out, at + 2 * _BINS)
+    store_quarters(d, out, at + 3 * _BINS)
+
+
+@_kernel
+def _within(index: int, last: int) -> int:
+    return min(max(index, 0), last)
 
 
 @_kernel
@@ -129,43 +146,24 @@ def _normalise(descriptor: Floats, cap: float) -> None:
 
 
 @_kernel
-def _describe(planes: Floats, points: Floats, size: int) -> Floats:
-    width = planes.shape[1] // _BINS
+def _describe(image: Floats, points: Floats, size: int) -> Floats:
+    planes, width = _orientation_planes(image), image.shape[1]
     descriptors = np.empty((len(points), LENGTH), _F)
     across, down = np.empty((_CELLS, 2 * size), _F), np.empty((_CELLS, 2 * size), _F)
-    sums = np.empty((_CELLS, width * _BINS), _F)
+    # For each column of pixels, the four cells' sums down it. It is filled four columns at a time.
+    columns = np.empty((planes.shape[1] // _BINS, LANES), _F)[:width]
     for index in range(len(points)):
-        x, y = points[index]
-        left = _weights(x, size, across)
+        x, y = points[index, 0], points[index, 1]
         # The weights are separable, and neighbours in a grid's row share the sums down the rows.
         if index == 0 or y != points[index - 1, 1]:
-            end = index + 1
+            low, high, end = x, x, index + 1
             while end < len(points) and points[end, 1] == y:
-                end += 1
-            low = min(max(int(points[index:end, 0].min() - 2.5 * size), 0), width - 1)
-            high = min(max(int(points[index:end, 0].max() + 2.5 * size) + 1, 1), width)
+                low, high, end = min(low, points[end, 0]), max(high, points[end, 0]), end + 1
             top = _weights(y, size, down)
-            for cell in range(_CELLS):
-                stretch = sums[cell, low * _BINS : high * _BINS]
-                _sum_rows(planes, top + cell * size, low * _BINS, down[cell], stretch)
-        descriptor = descriptors[index]
-        for cell in range(_CELLS * _CELLS):
-            line, weights = sums[cell // _CELLS], across[cell % _CELLS]
-            start = left + (cell % _CELLS) * size
-            # Eight scalars, which the compiler keeps in registers.
-            b0 = b1 = b2 = b3 = b4 = b5 = b6 = b7 = _F(0)
-            for tap in range(2 * size):
-                at, weight = min(max(start + tap, 0), width - 1) * _BINS, weights[tap]
-                b0 += weight * line[at]
-                b1 += weight * line[at + 1]
-                b2 += weight * line[at + 2]
-                b3 += weight * line[at + 3]
-                b4 += weight * line[at + 4]
-                b5 += weight * line[at + 5]
-                b6 += weight * line[at + 6]
-                b7 += weight * line[at + 7]
-            for orientation, value in enumerate((b0, b1, b2, b3, b4, b5, b6, b7)):
-                descriptor[cell * _BINS + orientation] = value
-        _normalise(descriptor, _F(0.2))
-        _normalise(descriptor, _F(1))
+            first = _within(int(low - 2.5 * size), width - 1) // 4 * 4
+            for column in range(first, _within(int(high + 2.5 * size), width - 1) + 1, 4):
+                _cell_sums(planes, top, column * _BINS, down, columns, column * LANES)
+        _cell_sums(columns, _weights(x, size, across), 0, across, descriptors, index * LENGTH)
+        _normalise(descriptors[index], _F(0.2))
+        _normalise(descriptors[index], _F(1))
     return descriptors

@@ -67,8 +67,13 @@ async def _source(upload: UploadFile) -> Source:
 
 
 def create_app(gallery: Gallery, token: str) -> FastAPI:
-    # FastAPI's own documentation pages load scripts from elsewhere.
-    app = FastAPI(title="nirvis", version=version("nirvis"), docs_url=None, redoc_url=None)
+    app = FastAPI(
+        title="nirvis",
+        version=version("nirvis"),
+        docs_url=None,  # FastAPI's own documentation pages load scripts from elsewhere.
+        redoc_url=None,
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+    )
     open_paths = frozenset([*_PAGE, "/healthz"])
     app.add_middleware(
         Guard, token=token, open_paths=open_paths, capacity=_REQUESTS_A_CORE * cores()

@@ -1,0 +1,1 @@
+"""Each feature beside its peer, in one run. docs/speed.md has the results."""

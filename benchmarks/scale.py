@@ -1,0 +1,48 @@
+"""Whole experiments at the size of CASIA NIR-VIS 2.0, on drawn faces."""
+
+import sys
+from pathlib import Path
+
+import nirvis
+from benchmarks.measure import NIRVIS, call, note, process
+from nirvis.datasets.drawn import draw_dataset
+from nirvis.experiments.folds import FoldRunner
+
+_PEOPLE, _VIS, _NIR = 715, 5, 20
+
+
+def _one_fold(root: str, out: str) -> None:
+    runner, lines = FoldRunner(nirvis.load_dataset(root), None), []
+    rows = {
+        "FF2": {},
+        "FF2 with feature selection, θ = 0.1": {"selection": "features", "threshold": 0.1},
+        "FF2 with keypoint selection, k = 60": {"selection": "keypoints", "count": 60},
+    }
+    for label, settings in rows.items():
+        recipe = nirvis.load_recipe("keypoints-paper", select_in_fold=True, **settings)
+        cost, notes = call(lambda r=recipe: runner((r, 0))), runner.workspace.notes
+        lines.append(f"{label}, one fold: {cost}")
+        if notes:
+            lines[-1] += f", {notes['selection_seconds']:.1f} s to keep {notes['features']:,}"
+    Path(out).write_text("\n".join(lines))
+
+
+def casia(data: Path, scratch: Path) -> None:
+    root = scratch / "drawn"
+    draw_dataset(root, _PEOPLE, _VIS, _NIR, folds=10)
+    dataset = nirvis.load_dataset(root)
+    fold = dataset.folds[0]
+    note(
+        f"{len(dataset.samples):,} drawn pictures; a fold trains on {len(fold.train):,} and "
+        f"scores {len(fold.gallery)} x {len(fold.probes):,}"
+    )
+    cost = process(sys.executable, "-m", __name__, root, scratch / "times")
+    for line in [*(scratch / "times").read_text().splitlines(), f"those three together: {cost}"]:
+        note(line)
+    for landmarks in list(root.rglob("*.pts")):
+        landmarks.unlink()  # CASIA comes without them, so the faces have to be found.
+    note(f"evaluate, ten folds: {process(*NIRVIS, 'evaluate', root, '--out', scratch / 'out')}")
+
+
+if __name__ == "__main__":
+    _one_fold(*sys.argv[1:])
