@@ -71,3 +71,8 @@ def test_resampling_equals_repeating_the_people(seed):
         Roc(comparison.genuine[rows], impostor).verification_rate(0.05)
     )
     assert rank1 == pytest.approx((comparison.ranks() == 1)[rows].mean())
+
+
+def test_a_wrong_name_is_never_right_however_many_strangers_are_named():
+    scores = np.array([[0.9, 0.1], [0.8, 0.2]], np.float32)
+    assert Comparison(scores, np.array([0, 1])).open_set().verification_rate(1.0) == 0.5

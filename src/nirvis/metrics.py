@@ -35,7 +35,7 @@ class Roc:
         if allowed == 0:
             return None
         if allowed >= len(self.impostor):
-            return -np.inf
+            return float(np.finfo(self.impostor.dtype).min)  # A score of -inf still fails.
         return float(np.nextafter(self.impostor[-allowed - 1], np.inf))
 
     def verification_rate(self, far: float) -> float | None:

@@ -91,3 +91,9 @@ def test_mutations_give_only_clear_errors(tmp_path):
         except NirvisError as error:
             errors.append(str(error))
     assert len(errors) > 500 and all("list.csv" in error for error in errors)
+
+
+def test_a_name_typed_in_two_ways_is_one_person(tmp_path):
+    rows = ["path,subject,modality", "a.png,Zoë O'Neil,vis", "b.png,Zoe\u0308\xa0O’Neil,nir"]
+    (tmp_path / "list.csv").write_text("\n".join(rows), encoding="utf-8")
+    assert {s.subject for s in load_dataset(tmp_path / "list.csv").samples} == {"Zoë O'Neil"}

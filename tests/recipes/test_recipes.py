@@ -123,7 +123,7 @@ def test_pretraining_learns_and_reports_on_people_set_aside(drawn, toy, with_tea
     assert losses[-20:].mean() < 0.9 * losses[:5].mean()
     assert (
         model.provenance["check"]["people"] == 4
-        and 0 <= model.provenance["check"]["after"]["eer"] <= 1
+        and 0 <= model.provenance["check"]["after"]["rank1"] <= 1
     )
     assert nirvis.load_model(tmp_path / "a.nirvis").encoder.architecture == "lightcnn-9"
 
@@ -152,7 +152,8 @@ def test_adapt_needs_no_pairs_and_trains_without_the_people_it_checks_on(
     model = nirvis.train(samples, backbone=tmp_path / "start.nirvis")
     assert len(people_of(trained_on)) == 18 and model.thresholds.tails["nir-vis"].people == 6
     assert not set(people_of(trained_on)) & set(people_of(set_aside(samples)[1]))
-    assert model.provenance["check"]["after"]["eer"] <= model.provenance["check"]["before"]["eer"]
+    check = model.provenance["check"]
+    assert all(check["after"][rate] >= check["before"][rate] for rate in check["before"])
 
 
 def test_adapt_improves_real_nir_on_other_people(data):

@@ -13,7 +13,7 @@ from nirvis.defaults import DEFAULT_MODEL, DEFAULT_RECIPE, VERIFY_FAR
 if TYPE_CHECKING:
     from nirvis.models import Model
 
-_FIGURES = {"rank1": "Rank-1", "vr_at_1_percent": "VR at FAR 1%", "eer": "EER"}
+_FIGURES = {"rank1": "Rank-1", "vr_at_1_percent": "VR at FAR 1%"}
 
 
 def _show_check(model: "Model") -> None:

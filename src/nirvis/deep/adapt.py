@@ -16,7 +16,8 @@ from nirvis.deep.losses import margin_loss
 from nirvis.deep.trainer import ParameterGroup, Task
 from nirvis.faces import Crop
 
-_KEEP_VIS = 8.0
+_MARGIN = 0.6
+_KEEP_VIS = 3.0
 _VIS_AS_NIR = 0.3
 
 
@@ -43,24 +44,25 @@ class Adaptation(Task):
         self.pools = [photos, [sample for sample in self.samples if sample.modality == "nir"]]
 
     def batch(self, draws: Sequence[np.random.Generator]) -> tuple[Tensor, ...]:
-        picks, views = [], []
+        picks, views, is_photo = [], [], []
         for rng in draws:
             pool = self.pools[rng.integers(2)] or self.pools[0]
             picks.append(pool[rng.integers(len(pool))])
             view = augment.mostly_plain(self.crops[picks[-1]].pixels, rng)
-            views.append(augment.like_nir(view, rng) if rng.random() < _VIS_AS_NIR else view)
+            is_photo.append(picks[-1].modality == "vis" and rng.random() >= _VIS_AS_NIR)
+            views.append(view if is_photo[-1] else augment.like_nir(view, rng))
         return (
             self.backbone.batch_of(views),
             torch.tensor([self.labels[sample.subject] for sample in picks]),
             torch.tensor(np.array([self.untuned[sample] for sample in picks])),
-            torch.tensor([sample.modality == "vis" for sample in picks]),
+            torch.tensor(is_photo),
         )
 
-    def forward(self, views: Tensor, labels: Tensor, untuned: Tensor, is_vis: Tensor) -> Tensor:
+    def forward(self, views: Tensor, labels: Tensor, untuned: Tensor, is_photo: Tensor) -> Tensor:
         vectors = functional.normalize(self.backbone(views).float())
-        drift = (1 - (vectors * untuned).sum(dim=1)) * is_vis
+        drift = (1 - (vectors * untuned).sum(dim=1)) * is_photo
         cosines = (vectors @ self.classes.T).float()
-        return margin_loss(cosines, labels) + _KEEP_VIS * drift.mean()
+        return margin_loss(cosines, labels, _MARGIN) + _KEEP_VIS * drift.mean()
 
     def phases(self) -> list[list[ParameterGroup]]:
         return [[(self.backbone.feature_parameters(), 1.0)]]

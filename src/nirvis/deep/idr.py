@@ -16,6 +16,7 @@ from nirvis.errors import NirvisError
 from nirvis.faces import MODALITIES
 
 _RIDGE = 0.01
+_MARGIN = 0.4
 
 
 class IdrHead(nn.Module):
@@ -94,7 +95,7 @@ class IdrHead(nn.Module):
         if not self.cosine:
             return functional.cross_entropy(features @ classes, labels)
         cosines = functional.normalize(features, dim=1) @ functional.normalize(classes, dim=0)
-        return margin_loss(cosines, labels)
+        return margin_loss(cosines, labels, _MARGIN)
 
     def penalty(self) -> Tensor:
         """λ Σ ‖PᵀW‖². The paper prints half of its gradient, a factor that λ absorbs."""

@@ -3,11 +3,10 @@
 from torch import Tensor
 from torch.nn import functional
 
-_MARGIN = 0.4
 _SCALE = 16.0
 
 
-def margin_loss(cosines: Tensor, labels: Tensor) -> Tensor:
+def margin_loss(cosines: Tensor, labels: Tensor, margin: float) -> Tensor:
     """Softmax in which the right class must win by a margin, or there is little to learn."""
-    margins = _MARGIN * functional.one_hot(labels, cosines.shape[1])
+    margins = margin * functional.one_hot(labels, cosines.shape[1])
     return functional.cross_entropy(_SCALE * (cosines - margins), labels)

@@ -21,6 +21,13 @@ from nirvis.recipes import load_recipe, train
 
 _MARKER = "DRAWN.txt"
 DRAWN = "These faces are drawn by a program, so the figures say nothing about real faces."
+_SMALL_IDR = {
+    "backbone": "lightcnn-9",
+    "width": 1 / 8,
+    "backbone_rate": 1.0,
+    "learning_rate": 6e-3,
+    "augmentation": "mostly_plain",
+}
 
 
 class RawPixels(Encoder):
@@ -56,13 +63,9 @@ def run_demo(out: Path, people: int = 120, idr_steps: int = 500) -> Demo:
     methods: dict[str, Method] = {"Raw pixels": Model(RawPixels()), "Keypoints": model}
     if find_spec("torch") and find_spec("timm"):
         log.info("Training a small IDR network from scratch, and evaluating")
-        settings = {
-            "backbone": "lightcnn-9",
-            "width": 1 / 8,
-            "backbone_rate": 1.0,
-            "steps": idr_steps,
-        }
-        methods["IDR-64, small"] = load_recipe("idr-64", **settings)
+        methods["IDR-64, small, from scratch"] = load_recipe(
+            "idr-64", steps=idr_steps, **_SMALL_IDR
+        )
     else:
         log.info("Leaving out IDR, which needs the 'train' extra")
     # The trained model comes first, as its figures are the ones that metrics.json holds.

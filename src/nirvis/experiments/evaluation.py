@@ -118,7 +118,7 @@ def evaluate_methods(
 
         remarks.append(
             "Intervals come from resampling people. A picture without a face counts as a miss. "
-            f"{NO_FIGURE} marks a rate that there are too few pairs for."
+            "A dash marks a rate that there are too few pairs for."
         )
         title = f"NIR against VIS on {Path(dataset.name).name}"
         write_report(

@@ -144,14 +144,14 @@ def _selection_figures(folds: Sequence[Summary]) -> list[tuple[list[float], int]
 
 
 def _figure_6(runner: FoldRunner, base: Keypoints, results: Mapping[str, list[Summary]]) -> Plots:
-    # One picture a person, so that the mean is nobody's face.
-    samples = list({sample.subject: sample for sample in runner.folds[0].train}.values())
+    # Each person's first picture, so that the mean is nobody's face.
+    samples = list({sample.subject: sample for sample in reversed(runner.folds[0].train)}.values())
     found = runner.workspace.crops(
         samples[:_MEAN_FACE_PEOPLE], alignment_for(base.alignment, POINT_SETS["ff1"])
     )
     crops = [crop.without_margin() for crop in found.values()]
     face = np.mean([crop.pixels for crop in crops], axis=0)
-    landmarks = np.mean([crop.landmarks for crop in crops if crop.landmarks is not None], axis=0)
+    landmarks = np.median([crop.landmarks for crop in crops if crop.landmarks is not None], axis=0)
     plots = {}
     for label in filter(results.__contains__, _FIGURE_6):
         chosen = np.array(results[label][0].notes["keypoints"])

@@ -17,7 +17,7 @@ _EPOCHS = 8
 _FEWEST_STEPS, _MOST_STEPS = 60, 3000
 # How far to go from the starting weights towards the tuned ones, in order of preference.
 # Stopping short keeps more of what the network knew about people it wasn't tuned on.
-_SHARES = (0.7, 0.45, 0.2)
+_SHARES = (0.55, 0.7, 0.4, 0.2)
 
 
 class Adapt(DeepRecipe, frozen=True, kw_only=True):
@@ -72,5 +72,4 @@ def _between(start: OnnxEncoder, end: OnnxEncoder, share: float) -> OnnxEncoder:
 
 
 def _is_no_worse(after: Figures, before: Figures) -> bool:
-    signs = {"rank1": 1, "vr_at_1_percent": 1, "eer": -1}
-    return all(sign * ((after[key] or 0) - (before[key] or 0)) >= 0 for key, sign in signs.items())
+    return all((after[key] or 0) >= (before[key] or 0) for key in before)

@@ -73,15 +73,17 @@ def thresholds(vectors: Vectors) -> Thresholds:
 
 
 def figures(vectors: Vectors, probe_modality: str = "nir") -> Figures:
-    """How well these samples match each other's VIS pictures."""
+    """How well these samples match each other's VIS pictures.
+
+    No EER: on a few people it turns on one or two hopeless pictures.
+    """
     enrolled = [sample for sample in vectors if sample.modality == "vis"]
     probes = [sample for sample in vectors if sample.modality == probe_modality]
     if not (enrolled and probes):
-        return dict.fromkeys(["rank1", "vr_at_1_percent", "eer"])
+        return dict.fromkeys(["rank1", "vr_at_1_percent"])
     comparison = compare_in_turn(enrolled, probes, vectors)
     roc = comparison.roc()
     return {
         "rank1": float(comparison.cmc()[0]) if len(roc.genuine) else None,
         "vr_at_1_percent": roc.verification_rate(0.01),
-        "eer": roc.equal_error_rate(),
     }
