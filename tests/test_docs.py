@@ -30,7 +30,7 @@ def name_of(page):
 def desk(data, drawn, tmp_path):
     """The files that the examples speak of."""
     faces = data / "rap3df"
-    *people, visitor = sorted(path.name for path in (faces / "VIS").iterdir())[:11]
+    *people, visitor = sorted(path.parent.name for path in faces.glob("VIS/*/front.png"))[:11]
     for person in people:
         (tmp_path / "photos" / person).mkdir(parents=True)
         shutil.copy(faces / "VIS" / person / "front.png", tmp_path / "photos" / person)

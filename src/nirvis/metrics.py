@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nirvis.arrays import Flags, Floats, Integers
+from nirvis.arrays import Floats, Integers
 
 NO_FACE = -1.0
 """The score of a comparison that lacks a face: the lowest cosine, so a miss and a rejection."""
@@ -85,11 +85,6 @@ class Comparison:
         rows = np.flatnonzero(self.mates >= 0)
         scores[rows, self.mates[rows]] = np.nan
         return scores
-
-    @property
-    def mated(self) -> Flags:
-        """Which probes have a score against their own person."""
-        return np.isin(np.arange(len(self.mates)), self._mated_rows())
 
     @property
     def genuine(self) -> Floats:

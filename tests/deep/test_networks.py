@@ -8,6 +8,7 @@ import nirvis
 from nirvis import graphs
 from nirvis.deep.backbone import TIMM_NAMES, Backbone, seeded, untrained_light_cnn
 from nirvis.deep.lightcnn import LightCnn, maxout
+from nirvis.faces import Crop
 
 
 def published_layout(variant):
@@ -73,7 +74,10 @@ def test_a_stand_in_for_the_authors_checkpoint_loads(variant, size, tmp_path):
     expected = naive_forward(variant, layers, torch.tensor(pixels)[None, None] / 255)[0].numpy()
     backbone = Backbone(encoder)
     assert sum(p.numel() for p in backbone.parameters()) == size
-    for found in (encoder.run(pixels), backbone(backbone.batch_of([pixels]))[0].detach().numpy()):
+    for found in (
+        encoder.encode(Crop(pixels, None, (0, 0, 0, 0), False)),
+        backbone(backbone.batch_of([pixels]))[0].detach().numpy(),
+    ):
         np.testing.assert_allclose(found, expected, atol=1e-4 * abs(expected).max())
 
 

@@ -29,9 +29,7 @@ def complain(text: str) -> None:
     print(printable(text), file=sys.stderr)
 
 
-def show_table(
-    columns: Sequence[str], rows: Iterable[Sequence[str]], *, figures: bool = True
-) -> None:
+def show_table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     from rich import box
     from rich.console import Console
     from rich.table import Table
@@ -39,7 +37,7 @@ def show_table(
 
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for place, column in enumerate(columns):
-        table.add_column(column, justify="right" if place and figures else "left", overflow="fold")
+        table.add_column(column, justify="right" if place else "left", overflow="fold")
     for row in rows:
         table.add_row(*(Text(printable(cell)) for cell in row))
     Console(width=None if sys.stdout.isatty() else 200).print(table)

@@ -65,11 +65,8 @@ class OnnxEncoder(Encoder):
         batch /= self.preprocessing.std
         return np.ascontiguousarray(batch.transpose(0, 2, 3, 1)) if self._channels_last else batch
 
-    def run(self, pixels: Pixels) -> Floats:
-        return self.network(self.batch_of(pixels))[0].ravel().astype(np.float32)
-
     def encode(self, crop: Crop) -> Floats:
-        return self.run(crop.pixels)
+        return self.network(self.batch_of(crop.pixels))[0].ravel().astype(np.float32)
 
     def to_files(self) -> dict[str, bytes]:
         settings = msgspec.json.encode(_Settings(self.preprocessing, self.architecture))

@@ -14,6 +14,7 @@ from nirvis.errors import NirvisError
 from nirvis.faces import MODALITIES
 from nirvis.models import Encoder, OnnxEncoder, load_model
 from nirvis.models.export import network_of
+from nirvis.progress import log
 from nirvis.recipes.recipe import DeepRecipe, Rate, Weight
 from nirvis.recipes.workspace import Workspace
 
@@ -95,7 +96,7 @@ class Idr(DeepRecipe, frozen=True, kw_only=True):
         schedule = self.schedule(self.epochs * len(samples) / (2 * self.batch))
         Trainer(task, schedule, workspace.record("idr", (self, start.digest), samples)).run()
         if self.unique:
-            workspace.notes["overlap"] = head.overlap()
+            log.info("The overlap of W and P ended at %.2g", head.overlap())
         tuned = backbone.encoder() if backbone else start
         graph = graphs.with_projection(
             graphs.last_map(tuned.model()), gain * head.w.numpy(), self.maxout
