@@ -7,12 +7,12 @@ import numpy as np
 
 import nirvis
 from benchmarks.measure import NIRVIS, note, process
+from nirvis import Workspace
 from nirvis.arrays import Floats
 from nirvis.datasets import Sample
 from nirvis.datasets.dataset import Dataset, Fold, shuffled_people
 from nirvis.datasets.scoring import compare
 from nirvis.experiments.tables import percent
-from nirvis.recipes import Workspace
 
 
 def _rates(metrics: dict) -> str:

@@ -15,12 +15,13 @@ if TYPE_CHECKING:
     from nirvis.models import Embedded, Encoder, Model, load_model
     from nirvis.models.quantise import export
     from nirvis.parallel import cluster
-    from nirvis.recipes import Recipe, calibrate, load_recipe, pretrain, train
+    from nirvis.recipes import Recipe, Workspace, calibrate, load_recipe, pretrain, train
 
 __all__ = [
     "ALIGNMENTS", "FCBF", "Crop", "Dataset", "Embedded", "Encoder", "Gallery", "InputError",
-    "Model", "NirvisError", "Recipe", "Sample", "calibrate", "cluster", "dsift", "evaluate",
-    "export", "load_dataset", "load_model", "load_recipe", "pretrain", "reproduce", "train",
+    "Model", "NirvisError", "Recipe", "Sample", "Workspace", "calibrate", "cluster", "dsift",
+    "evaluate", "export", "load_dataset", "load_model", "load_recipe", "pretrain", "reproduce",
+    "train",
 ]  # fmt: skip
 
 # Each name is imported when it is first used, so that a command pays only for what it needs.
@@ -36,7 +37,7 @@ _MODULES = {
     "models": "Embedded Encoder Model load_model",
     "models.quantise": "export",
     "parallel": "cluster",
-    "recipes": "Recipe calibrate load_recipe pretrain train",
+    "recipes": "Recipe Workspace calibrate load_recipe pretrain train",
 }
 
 

@@ -1,5 +1,6 @@
 """Write files whole or not at all, and bound what is read."""
 
+import json
 import os
 import tempfile
 import zipfile
@@ -39,6 +40,10 @@ def atomic_write(path: Path) -> Iterator[IO[bytes]]:
 def write_text(path: Path, text: str) -> None:
     with atomic_write(path) as file:
         file.write(text.encode(errors="backslashreplace"))
+
+
+def write_json(path: Path, content: object) -> None:
+    write_text(path, json.dumps(content, indent=2) + "\n")
 
 
 def require_size(path: Path, limit: int) -> None:

@@ -46,7 +46,7 @@ def test_casia_in_each_layout(tmp_path, layout):
     assert people_of(dataset.samples) == ["00001", "01-B"]  # One of them sat twice.
     assert dataset.folds[0].probes[1].source.name == "s3\\NIR\\01-B\\002.jpg"
     assert all(
-        s.source.content.exists() and s.source.is_crop == (layout == "crops")
+        s.source.content.exists() and s.source.is_tight == (layout == "crops")
         for s in dataset.samples
     )
 
@@ -98,6 +98,16 @@ def test_folders_make_seeded_folds_of_disjoint_people(tmp_path, pattern):
         assert people_of(fold.test) == people_of(again.test)
         assert not set(people_of(fold.train)) & set(people_of(fold.test))
         assert [s.modality for s in fold.probes] == ["nir"] * 2 * len(fold.gallery)
+
+
+def test_a_mistyped_name_is_caught(tmp_path, caplog):
+    for path in ("VIS/ana/1.png", "NIR/ana/1.png", "VIS/Bo/1.png", "NIR/Bob/1.png"):
+        touch(tmp_path / path)
+    load_dataset(tmp_path)
+    assert "'Bo' has only VIS pictures, and 'Bob' only NIR" in caplog.text
+    (tmp_path / "NIR/Bob").rename(tmp_path / "NIR/bo")
+    with pytest.raises(NirvisError, match="'Bo' and 'bo' may be one person"):
+        load_dataset(tmp_path)
 
 
 def test_twins_are_never_compared_and_missing_faces_are_misses():

@@ -62,6 +62,7 @@ def test_embeddings_score_as_their_model_does_and_share_a_report(drawn, toy, tmp
         json.loads((folder / "metrics.json").read_text())
         for folder in (tmp_path, tmp_path / "2-e.npz")
     )
+    assert (first.pop("method"), second.pop("method")) == ("toy.nirvis", "e.npz")
     assert first == second and len(first["folds"]) == 2
     assert first["vr_at_far"]["0.001"] is None  # 396 impostor pairs are too few.
     report = (tmp_path / "report.html").read_text()
@@ -69,6 +70,20 @@ def test_embeddings_score_as_their_model_does_and_share_a_report(drawn, toy, tmp
     assert all(
         address.startswith("data:") for address in re.findall(r'(?:src|href)="([^"]*)', report)
     )
+
+
+def test_embeddings_may_be_named_from_the_root_and_missing_ones_are_told(drawn, tmp_path, caplog):
+    gone = nirvis.load_dataset(drawn).folds[0].gallery[0]
+    others = [s for s in nirvis.load_dataset(drawn).samples if s.source.name != gone.source.name]
+    people = nirvis.datasets.people_of(others)
+    np.savez(
+        tmp_path / "e.npz",
+        paths=[s.source.content.relative_to(drawn).as_posix() for s in others],
+        embeddings=np.eye(len(people))[[people.index(s.subject) for s in others]],
+    )
+    fold = nirvis.evaluate(drawn, embeddings=tmp_path / "e.npz").metrics["folds"][0]
+    assert fold["rank1"] == pytest.approx(11 / 12)
+    assert "no usable vector for 1 of" in caplog.text and gone.source.name in caplog.text
 
 
 def test_a_missing_picture_is_reported_and_is_a_miss(drawn, toy, tmp_path):
@@ -130,6 +145,7 @@ def test_the_idr_table(drawn, toy, tmp_path):
     rows = rows_of(tmp_path / "table.csv")
     measured = [row["Method"] for row in rows if "±" in row["100% - EER"]]
     assert measured == ["DR-64", "IDRm-64", "IDR-64", "DR-128", "IDRm-128", "IDR-128"]
+    assert list(json.loads((tmp_path / "metrics.json").read_text())) == measured
     assert rows[-1]["Rank-1, published on CASIA"] == "87.69 ± 1.45"
 
 

@@ -36,8 +36,9 @@ def saved(image, kind, **options):
 )
 def test_formats_and_modes_give_the_same_colours(kind, mode):
     image = Image.fromarray(COLOUR)
-    data = saved(image.quantize() if mode == "P" else image.convert(mode), kind)
-    assert np.abs(pixels_of(data).astype(int) - COLOUR).mean() < 3
+    image = image.quantize() if mode == "P" else image.convert(mode)
+    colours = np.asarray(image.convert("RGB"))  # A palette has only 256 of them.
+    assert np.abs(pixels_of(saved(image, kind)).astype(int) - colours).mean() < 3
 
 
 @pytest.mark.parametrize("channels", [1, 3])

@@ -8,7 +8,7 @@ from support import records, run
 
 import nirvis
 from nirvis import graphs, weights
-from nirvis.faces import detect
+from nirvis.faces import Source, detect
 from nirvis.runtime import Network
 
 
@@ -50,6 +50,10 @@ def beside_a_window(face, white, **options):
     return frame
 
 
+def noisy(frame):
+    return np.clip(frame + np.random.default_rng(0).normal(0, 3, frame.shape), 0, 255).astype("u1")
+
+
 def with_glints(face):
     counts = face.astype(np.uint16) * 4
     counts[80:83, 90:93] = counts[84:87, 130:133] = 65535
@@ -67,6 +71,7 @@ FORMS = {
     "dim beside a window": lambda g: beside_a_window(g // 8, 255, size=(480, 640)),
     "deep, dim, beside a window": lambda g: beside_a_window(g.astype("u2"), 65535, size=(480, 640)),
     "50 pixels in 1080p": lambda g: framed(g, (1080, 1920), height=80),
+    "50 pixels in noisy 1080p": lambda g: noisy(framed(g, (1080, 1920), level=8, height=80)),
     "50 dim pixels in 1080p": lambda g: beside_a_window(g // 6, 255, size=(1080, 1920), height=90),
     "huge": lambda g: cv2.resize(g, None, fx=14, fy=14),
     "tight and large": lambda g: cv2.resize(g[50:175, 62:165], None, fx=6, fy=6),
@@ -101,6 +106,13 @@ def test_noise_and_blank_frames_have_no_face(gallery, seed):
     for frame in (noise, noise + 64, noise * 20, noise * 0 + 128, noise[:1, :1] + 50):
         with pytest.raises(nirvis.InputError, match="no face"):
             gallery.identify(frame)
+
+
+def test_a_tight_crop_is_aligned_anew_or_else_taken_as_it_is(edgeface, grey):
+    crop, stripes = cv2.resize(grey[30:180, 40:190], (128, 128)), np.indices((128, 128), "u1")[0]
+    assert (edgeface.embed(Source("", crop, is_tight=True)) == edgeface.embed(crop)).all()
+    as_it_is = edgeface.embed(Source("", stripes, is_crop=True))
+    assert (edgeface.embed(Source("", stripes, is_tight=True)) == as_it_is).all()
 
 
 def test_stray_files_are_passed_over_and_two_faces_refused(data, tmp_path):

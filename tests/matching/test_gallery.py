@@ -156,3 +156,16 @@ def test_enrolling_moved_pictures_again_lets_a_rebuild_find_them(gallery, other,
 def test_a_lone_path_is_not_taken_for_a_list_of_letters(gallery, photos):
     assert [result.added for result in gallery.enroll_many(str(photos[2]), name="Cy")] == [1]
     assert [faces[0].match for faces in gallery.identify_many(str(photos[2]))] == ["Cy"]
+
+
+def test_values_of_the_wrong_kind_get_a_clear_error(toy, photos, tmp_path):
+    with Gallery(tmp_path / "g", toy) as gallery:
+        for mistake, cause in [
+            (lambda: gallery.identify(None), "not a NoneType"),
+            (lambda: gallery.enroll(7, photos[0]), "a name is text"),
+            (lambda: nirvis.load_model(gallery.model.encoder), "a model is"),
+            (lambda: nirvis.load_recipe(nirvis.Recipe), "a recipe is"),
+            (lambda: Gallery(photos[0]), "comes first"),
+        ]:
+            with pytest.raises(NirvisError, match=cause):
+                mistake()

@@ -180,3 +180,16 @@ def test_calibration_leaves_out_the_people_that_a_model_was_trained_on(drawn):
     assert calibrated.thresholds.tails["nir-vis"].people == 12
     with pytest.raises(NirvisError, match="trained on these people"):
         nirvis.calibrate(nirvis.load_dataset(drawn).folds[0].train, model)
+
+
+def test_training_again_keeps_the_model_that_a_gallery_needs(drawn, photos, tmp_path):
+    out = tmp_path / "door.nirvis"
+    nirvis.train(drawn, "keypoints", fold="1", out=out)
+    with nirvis.Gallery(tmp_path / "g", out) as gallery:
+        gallery.enroll("Ana", photos[0])
+    for _ in range(2):
+        nirvis.train(drawn, "keypoints", fold="2", out=out)
+    (kept,) = tmp_path.glob("door-training/replaced-*.nirvis")
+    with nirvis.Gallery(tmp_path / "g") as gallery:
+        gallery.rebuild(kept)
+        assert gallery.identify(photos[0])[0].candidates[0].score == pytest.approx(1)

@@ -34,7 +34,7 @@ def test_bad_requests_get_clear_answers(serve, toy, photos):
     client = serve("--model", toy).client
     assert client.post("/v1/identify", files={"image": b"text"}).json()["error"] == "unreadable"
     by_path = client.post("/v1/identify", data={"image": str(photos[0])})
-    assert by_path.status_code == 422 and by_path.json()["message"].startswith("image:")
+    assert by_path.status_code == 422 and "image=@FILE" in by_path.json()["message"]
     assert (
         client.post("/v1/identify", files={"image": (str(photos[0]), b"")}).json()["error"]
         == "unreadable"
@@ -42,6 +42,10 @@ def test_bad_requests_get_clear_answers(serve, toy, photos):
     assert (
         client.post("/v1/people", data={"name": "a\nb"}, files={"image": b"x"}).status_code == 422
     )
+    in_address = client.post("/v1/identify?far=0.5", files=upload(photos[0]))
+    assert in_address.status_code == 422 and in_address.json()["message"].startswith("far:")
+    two = client.post("/v1/identify", files=[*upload(photos[0]).items()] * 2)
+    assert two.json()["message"] == "image: send one in each request"
     assert client.delete("/v1/people/Nobody").status_code == 404
     assert client.post("/v1/identify", files={"image": bytes(MAX_UPLOAD_BYTES)}).status_code == 413
     head = b'--b\r\nContent-Disposition: form-data; name="image"; filename="a"\r\n\r\n'

@@ -162,6 +162,6 @@ def embed(
         with atomic_write(Path(out)) as npz:
             np.savez(npz, paths=np.array(found), embeddings=embeddings[: len(found)])
         outcomes.result(
-            {"out": out, "embedded": len(found)}, f"Wrote {len(found)} embeddings to {out}"
+            {"out": out, "embedded": len(found)}, f"Wrote {out}, for {len(found)} of the pictures"
         )
     outcomes.exit()

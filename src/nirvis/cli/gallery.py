@@ -53,7 +53,7 @@ def rebuild(
     with nirvis.Gallery(gallery, create=False) as opened:
         for failure in opened.rebuild(model, drop_missing=drop_missing):
             outcomes.failure(failure)
-        outcomes.result({}, f"{gallery} now uses {model}, with {len(opened.people())} people")
+        outcomes.result({}, f"{gallery} now uses {model}; enrolled: {len(opened.people())}")
     outcomes.exit()
 
 

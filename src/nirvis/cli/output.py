@@ -68,5 +68,5 @@ class Outcomes:
 def exit_after(unreadable: int) -> None:
     """In a data set, a picture without a face is a result. One that can't be read is a failure."""
     if unreadable:
-        complain(f"error: {unreadable} pictures could not be read")
+        complain(f"error: {unreadable} of the pictures could not be read")
         raise typer.Exit(1)

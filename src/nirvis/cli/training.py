@@ -37,10 +37,14 @@ def _show_check(model: "Model") -> None:
 
 def _show_thresholds(model: "Model", out: str) -> None:
     for pair, tail in sorted(model.thresholds.tails.items()):
+        support = (
+            f"support rates down to {100 * tail.measured_down_to:g}%; lower ones"
+            if tail.measured_down_to < 1
+            else "are too few to support a rate, so all"
+        )
         say(
             f"{pair.upper()} threshold for FAR {VERIFY_FAR:.1%}: {tail.at(VERIFY_FAR):.3f}. "
-            f"{tail.people} people support rates down to {100 * tail.measured_down_to:g}%; "
-            "lower ones are extrapolated, on the strict side."
+            f"{tail.people} people {support} are extrapolated, on the strict side."
         )
     say(f"Wrote {out}")
     exit_after(model.provenance["unreadable"])

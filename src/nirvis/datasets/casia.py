@@ -63,10 +63,10 @@ def _index(root: Path, suffixes: frozenset[str]) -> dict[bool, dict[_Key, Path]]
 
 def read_casia(root: Path, crops: bool, annotations: Path | None) -> Dataset:
     on_disk = _index(root, PICTURE_SUFFIXES)
-    crops = crops or not on_disk[False]
-    if not on_disk[crops]:
+    small = crops or not on_disk[False]
+    if not on_disk[small]:
         raise NirvisError(f"{root}: no pictures such as s1/NIR{'_128x128' * crops}/00001/001.bmp")
-    given = _index(annotations, frozenset(ANNOTATION_SUFFIXES))[crops] if annotations else {}
+    given = _index(annotations, frozenset(ANNOTATION_SUFFIXES))[small] if annotations else {}
     samples: dict[_Key, Sample] = {}
 
     def listed(kind: str, fold: str) -> list[Sample]:
@@ -75,8 +75,8 @@ def read_casia(root: Path, crops: bool, annotations: Path | None) -> Dataset:
             if key not in samples:
                 nested = Path(key.session, key.modality.upper(), key.person, f"{key.stem}.bmp")
                 # A missing picture stays listed, so that it is reported and counts as a miss.
-                file = on_disk[crops].get(key, root.absolute() / "missing" / nested)
-                source = Source(name, file, annotation=given.get(key), is_crop=crops)
+                file = on_disk[small].get(key, root.absolute() / "missing" / nested)
+                source = Source(name, file, None, given.get(key), is_crop=crops, is_tight=small)
                 samples[key] = Sample(source, key.person, key.modality)
         return [samples[key] for key, _ in entries]
 

@@ -49,8 +49,9 @@ def signature(samples: Iterable[Sample]) -> str:
             ]
         else:
             version = source.digest()
-        labels = sample.subject, sample.modality, sample.capture, source.eyes, source.is_crop
-        digest.update(ascii((version, labels)).encode())
+        labels = sample.subject, sample.modality, sample.capture
+        framing = source.eyes, source.is_crop, source.is_tight
+        digest.update(ascii((version, labels, framing)).encode())
     return digest.hexdigest()
 
 
@@ -102,9 +103,11 @@ class Dataset:
         """One fold's training list, or every picture that any fold may train on."""
         if fold is None and not self.given_folds:
             return self.samples
-        folds = [f for f in self.given_folds or self.folds if fold in (None, f.name)]
+        known = self.given_folds or self.folds
+        folds = [f for f in known if fold in (None, f.name)]
         if not folds:
-            raise NirvisError(f"{self.name}: has no fold {fold}")
+            names = ", ".join(f.name for f in known)
+            raise NirvisError(f"{self.name}: has no fold {fold}, only {names}")
         if not any(f.train for f in folds):
             raise NirvisError(f"{self.name}: no picture has the role 'train'")
         return list(dict.fromkeys(sample for f in folds for sample in f.train))

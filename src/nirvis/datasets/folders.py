@@ -35,7 +35,7 @@ def read_folders(root: Path) -> Dataset:
         )
     if misplaced:
         log.warning(
-            "%s: left out %d pictures in no person's VIS or NIR folder, such as %s",
+            "%s: left out %d of the pictures, in no person's VIS or NIR folder, such as %s",
             root, len(misplaced), misplaced[0],
         )  # fmt: skip
     return Dataset(str(root), samples)

@@ -6,11 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from nirvis.datasets.casia import read_casia
-from nirvis.datasets.dataset import Dataset, Sample
+from nirvis.datasets.dataset import Dataset, Sample, people_of, shuffled_people
 from nirvis.datasets.folders import read_folders
 from nirvis.datasets.manifest import read_manifest
 from nirvis.errors import NirvisError
 from nirvis.files import PathLike
+from nirvis.progress import log
 
 DatasetLike = Dataset | PathLike | Sequence[Sample]
 
@@ -36,6 +37,28 @@ def load_dataset(
     if folder:
         raise NirvisError(f"{path}: not a CASIA folder; put .pos or .pts files beside the pictures")
     dataset = read_folders(path) if path.is_dir() else read_manifest(path)
+    _check_names(dataset)
     for sample in dataset.samples if crops else ():
         sample.source = replace(sample.source, is_crop=True)
     return dataset
+
+
+def _check_names(dataset: Dataset) -> None:
+    """One person under two names would count as their own impostor, and spoil the thresholds."""
+    both = set(shuffled_people(dataset.samples))
+    spellings: dict[str, str] = {}
+    for person in people_of(dataset.samples):
+        other = spellings.setdefault(" ".join(person.casefold().split()), person)
+        if other != person and not both.issuperset((person, other)):
+            raise NirvisError(
+                f"{dataset.name}: {other!r} and {person!r} may be one person; "
+                "give them the same name, or clearly different ones"
+            )
+    lone = {
+        sample.modality: sample.subject for sample in dataset.samples if sample.subject not in both
+    }
+    if len(lone) == 2:
+        log.warning(
+            "%s: %r has only VIS pictures, and %r only NIR. Is a name mistyped?",
+            dataset.name, lone["vis"], lone["nir"],
+        )  # fmt: skip

@@ -11,12 +11,13 @@ from nirvis.datasets import Sample
 from nirvis.datasets.scoring import Vectors
 from nirvis.errors import NirvisError
 from nirvis.files import require_size
+from nirvis.progress import log
 
 _MAX_BYTES = 2**34
 
 
-def read_embeddings(path: Path, samples: Sequence[Sample]) -> Vectors:
-    """A path may be as the data set spells it, or lead to the same file from here."""
+def read_embeddings(path: Path, samples: Sequence[Sample], root: Path) -> Vectors:
+    """A path may be as the data set spells it, or lead to the same file from here or `root`."""
     require_size(path, _MAX_BYTES)
     try:
         with np.load(path, allow_pickle=False) as arrays:
@@ -31,15 +32,30 @@ def read_embeddings(path: Path, samples: Sequence[Sample]) -> Vectors:
             f"{path}: expected the arrays `paths` and `embeddings` ({error})"
         ) from error
     usable = np.isfinite(vectors).all(axis=1) & vectors.any(axis=1)
-    rows: dict[str, Floats] = dict(zip(np.array(paths)[usable], unit(vectors[usable]), strict=True))
-    by_file = {os.path.realpath(name): vector for name, vector in rows.items()}
+    names = [_slashed(name) for name, kept in zip(paths, usable, strict=True) if kept]
+    rows: dict[str, Floats] = dict(zip(names, unit(vectors[usable]), strict=True))
+    by_file = {
+        os.path.realpath(base / name): rows[name] for base in (Path(), root) for name in rows
+    }
     found = {}
     for sample in samples:
         content = sample.source.content
         vector = by_file.get(os.path.realpath(content)) if isinstance(content, Path) else None
-        vector = rows.get(sample.source.name) if vector is None else vector
+        vector = rows.get(_slashed(sample.source.name)) if vector is None else vector
         if vector is not None:
             found[sample] = vector
     if not found:
-        raise NirvisError(f"{path}: none of its paths is a picture of the data set")
+        raise NirvisError(
+            f"{path}: none of its paths is a picture of the data set, "
+            f"such as {samples[0].source.name}"
+        )
+    if missing := [sample.source.name for sample in samples if sample not in found]:
+        log.warning(
+            "%s: has no usable vector for %d of the %d pictures, such as %s. They count as misses.",
+            path, len(missing), len(samples), missing[0],
+        )  # fmt: skip
     return found
+
+
+def _slashed(name: str) -> str:
+    return name.replace("\\", "/")

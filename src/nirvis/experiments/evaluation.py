@@ -1,6 +1,5 @@
 """Evaluate models, recipes or ready embeddings on a data set's folds."""
 
-import json
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -16,7 +15,7 @@ from nirvis.experiments.embeddings import read_embeddings
 from nirvis.experiments.folds import FoldRunner, Scored
 from nirvis.experiments.summary import Summary, combine
 from nirvis.experiments.tables import NO_FIGURE, Table, percent, write_scores
-from nirvis.files import PathLike, require_writable, write_text
+from nirvis.files import PathLike, require_writable, write_json
 from nirvis.models import Model, ModelLike, load_model
 from nirvis.parallel import is_leader, spread
 from nirvis.progress import log
@@ -103,9 +102,7 @@ def evaluate_methods(
             if folder:
                 write_scores(folder / "scores" / f"fold-{fold.name}.csv", fold, scored.comparison)
         if folder:
-            write_text(
-                folder / "metrics.json", json.dumps(combine(summaries[label]), indent=2) + "\n"
-            )
+            write_json(folder / "metrics.json", {"method": label, **combine(summaries[label])})
             current = {f"fold-{fold.name}.csv" for fold in runner.folds}
             for stale in (folder / "scores").glob("fold-*.csv"):
                 if stale.name not in current:
@@ -132,7 +129,7 @@ def _scored(runner: FoldRunner, method: Method, label: str, remarks: list[str]) 
         return spread(runner, [(method, k) for k in range(len(runner.folds))], heavy=True)
     tested = list(dict.fromkeys(sample for fold in runner.folds for sample in fold.test))
     if isinstance(method, Path):
-        vectors = read_embeddings(method, tested)
+        vectors = read_embeddings(method, tested, Path(runner.name))
     else:
         if seen := seen_people(method, tested):
             remarks.append(

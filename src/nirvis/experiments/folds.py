@@ -25,7 +25,7 @@ class FoldRunner:
         self.folds = dataset.folds
         self.workspace = Workspace(folder and folder.absolute(), dataset.development)
         self._everyone = people_of(dataset.samples)
-        self._name = dataset.name
+        self.name = dataset.name
 
     def score(self, fold: Fold, vectors: Vectors) -> Scored:
         missing = {sample for sample in fold.test if sample not in vectors}
@@ -33,14 +33,14 @@ class FoldRunner:
         failures = [known[sample] for sample in (*fold.train, *fold.test) if sample in known]
         if missing.issuperset(fold.gallery) or missing.issuperset(fold.probes):
             cause = f" ({failures[0]})" if failures else ""
-            raise NirvisError(f"{self._name}: fold {fold.name} has no faces to compare{cause}")
+            raise NirvisError(f"{self.name}: fold {fold.name} has no faces to compare{cause}")
         comparison = compare(fold.gallery, fold.probes, vectors)
         return Scored(comparison, summarise(fold, comparison, self._everyone, missing), failures)
 
     def __call__(self, job: tuple[Recipe, int]) -> Scored:
         recipe, fold = job[0], self.folds[job[1]]
         if not fold.train:
-            raise NirvisError(f"{self._name}: fold {fold.name} has no pictures to train on")
+            raise NirvisError(f"{self.name}: fold {fold.name} has no pictures to train on")
         self.workspace.notes = {}
         encoder = recipe.fit(fold.train, self.workspace)
         scored = self.score(fold, recipe.embed(encoder, fold.test, self.workspace))

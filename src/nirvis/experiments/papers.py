@@ -17,7 +17,7 @@ from nirvis.experiments.report import Plots, curve_plots, keypoint_plot, write_r
 from nirvis.experiments.rows import Outcome, run_rows
 from nirvis.experiments.summary import Summary, combine
 from nirvis.experiments.tables import NO_FIGURE, Table, percent
-from nirvis.files import PathLike, require_writable
+from nirvis.files import PathLike, require_writable, write_json
 from nirvis.keypoints.points import GRID, POINT_SETS, PointSet, positions
 from nirvis.models.keypoint_encoder import alignment_for
 from nirvis.parallel import is_leader
@@ -51,7 +51,7 @@ def reproduce(
     backbone: PathLike | None = None,
     select_in_fold: bool = False,
 ) -> Reproduction:
-    """Write table.csv and report.html for the paper "keypoints" or "idr".
+    """Write table.csv, metrics.json and report.html for the paper "keypoints" or "idr".
 
     `recipe` gives the settings that the rows share. The same call again resumes.
     """
@@ -131,7 +131,7 @@ def _keypoints(runner: FoldRunner, dataset: Dataset, base: Keypoints, out: Path)
             runner, base, complete
         )
         tables[1].write_csv(out / "selection.csv")
-        _write(out, "The keypoint paper", dataset, notes, tables, sections)
+        _write(out, "The keypoint paper", dataset, results, notes, tables, sections)
     return Reproduction(tables, _unreadable(results))
 
 
@@ -178,7 +178,8 @@ def _idr(runner: FoldRunner, dataset: Dataset, base: Idr, out: Path) -> Reproduc
     tables = [_table(results, columns, published.IDR)]
     if is_leader():
         sections = {"Curves (the ROC is Figure 2)": curve_plots(_complete(results))}
-        _write(out, "The IDR paper", dataset, [f"The backbone is {file.name}."], tables, sections)
+        notes = [f"The backbone is {file.name}."]
+        _write(out, "The IDR paper", dataset, results, notes, tables, sections)
     return Reproduction(tables, _unreadable(results))
 
 
@@ -216,11 +217,14 @@ def _write(
     out: Path,
     title: str,
     dataset: Dataset,
+    results: Results,
     notes: list[str],
     tables: list[Table],
     sections: dict[str, Plots],
 ) -> None:
     tables[0].write_csv(out / "table.csv")
+    metrics = {label: combine(folds) for label, folds in _complete(results).items()}
+    write_json(out / "metrics.json", metrics)
     caution = (
         "The published columns are the authors' results on CASIA NIR-VIS 2.0, not on this data."
     )

@@ -58,8 +58,10 @@ def _resized(pixels: Array, side: int) -> tuple[Array, Floats]:
 
 def _stretched(pixels: Array) -> Pixels:
     black, white = levels(pixels, 0.005, 0.995)
-    if white <= black:  # A small face in an even frame.
-        white = float(pixels.max())
+    # A small face may be all that is lit, and too small to move a quantile. Glints are smaller yet.
+    peak = float(cv2.medianBlur(np.ascontiguousarray(pixels[::4, ::4]), 3).max())
+    if peak - black > 1.5 * (white - black):
+        white = peak
     return to_bytes(pixels, black, 255 / max(white - black, 1e-12))
 
 

@@ -1,5 +1,7 @@
 """Read a picture, locate its faces by annotation or detection, and cut them out."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from nirvis.arrays import Array, Floats
@@ -33,6 +35,8 @@ def all_faces(source: Source, alignment: Alignment, limit: int | None = None) ->
     found.sort(key=lambda face: -face.size.prod() * face.confidence**4)
     faces = filter(None, (_refined(pixels, detection) for detection in found[:limit]))
     crops = [alignment.cut(pixels, face, scale=scale) for face in faces]
+    if not crops and source.is_tight:
+        return all_faces(replace(source, is_crop=True), alignment)
     if not crops:
         raise source.failure("no_face", "no face found")
     return crops

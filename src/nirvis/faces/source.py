@@ -45,7 +45,9 @@ class Source:
     annotation: Path | None = None
     """A .pts or .pos file. Without one, such a file beside the picture is used."""
     is_crop: bool = False
-    """The picture is a ready crop: the face fills it."""
+    """The picture is a ready crop, to be taken as aligned."""
+    is_tight: bool = False
+    """The face fills the picture, which is taken as aligned only if detection fails."""
 
     @staticmethod
     def of(picture: "Picture") -> "Source":
@@ -55,6 +57,10 @@ class Source:
             return Source("<array>", picture)
         if isinstance(picture, bytes):
             return Source("<bytes>", picture)
+        if not isinstance(picture, str | os.PathLike):
+            raise NirvisError(
+                f"a picture is a path, bytes or a NumPy array, not a {type(picture).__name__}"
+            )
         return Source(os.fspath(picture), Path(picture).absolute())
 
     def failure(self, kind: FailureKind, reason: str) -> InputError:

@@ -21,6 +21,8 @@ _LIVE_SECONDS = 5.0
 
 def clean_name(name: str) -> str:
     """Composed, because macOS spells folder names with separate accents."""
+    if not isinstance(name, str):
+        raise NirvisError(f"a name is text, not {name!r}")
     cleaned = unicodedata.normalize("NFC", name).strip()
     if not 0 < len(cleaned) <= _LONGEST_NAME:
         raise NirvisError(f"a name has 1 to {_LONGEST_NAME} characters, not {name[:40]!r}")
@@ -72,9 +74,8 @@ def _require_person_folders(folder: Path, paths: list[tuple[str, ...]]) -> None:
             f"{folder} is one person's"
         )
     if spectra := {parts[0] for parts in paths if parts[0].lower() in MODALITIES}:
-        raise NirvisError(
-            f"{folder}: {min(spectra)} is not a person; enrol {folder / min(spectra)}"
-        )
+        photos = max(spectra, key=str.lower)  # VIS, if it is there.
+        raise NirvisError(f"{folder}: {photos} is not a person; enrol {folder / photos}")
 
 
 def _file_digest(path: Path) -> bytes:

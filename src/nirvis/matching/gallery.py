@@ -91,7 +91,7 @@ class Gallery:
                 if name not in PUBLISHED and not Path(name).is_file():
                     raise NirvisError(
                         f"{self.path}: its model, {name or 'never saved'}, can't be found; "
-                        "say where it is with --model"
+                        "say where it is with `nirvis gallery rebuild --model`"
                     )
                 self._model, self._loaded_for = load_model(name), (name, fingerprint)
             self._require_same(self._model)
@@ -108,7 +108,7 @@ class Gallery:
             raise NirvisError(
                 f"{self.path}: made with {made_by or 'another model'}, whose embeddings can't be "
                 f"compared with those of {model.name or 'this one'}. "
-                "`nirvis gallery rebuild` moves it to a new model."
+                "`nirvis gallery rebuild --model` moves it to a new model."
             )
 
     def _add(self, model: Model, templates: Iterable[Template]) -> list[bool]:
@@ -275,11 +275,11 @@ class Gallery:
         made = [result for result in results if isinstance(result, Template)]
         if failures and not (drop_missing and made):
             lost = sorted({origin.name for origin in old} - {kept.origin.name for kept in made})
-            dropping = f"--drop-missing would drop them, and with them {len(lost)} people"
+            dropping = "--drop-missing would drop them, and these people with them"
             raise NirvisError(
                 f"{self.path}: left as it was, because {len(failures)} of {len(old)} pictures "
                 f"can't be used again, such as {failures[0]}. Restore or enrol them again"
-                + (f"; {dropping} ({', '.join(lost[:10]) or 'none'})." if made else ".")
+                + (f"; {dropping}: {', '.join(lost) or 'nobody'}." if made else ".")
             )
         with self._store.writing():
             if self._store.model() != stored or (not same and self._store.origins() != old):

@@ -14,6 +14,7 @@ import numpy as np
 from nirvis.arrays import Floats
 from nirvis.errors import NirvisError, StorageError
 from nirvis.faces import Modality
+from nirvis.faces.source import MEDIA_SUFFIXES
 from nirvis.matching import codes
 
 FORMAT = 1
@@ -73,7 +74,9 @@ class Store:
     def __init__(self, path: Path, create: bool) -> None:
         self.path = path
         self._lock = threading.RLock()
-        if path.is_dir() or not (create or path.exists()):
+        if path.is_dir() or path.suffix.lower() in MEDIA_SUFFIXES:
+            raise NirvisError(f"{path}: not a nirvis gallery; the gallery's file comes first")
+        if not (create or path.exists()):
             raise NirvisError(f"{path}: no such gallery; `nirvis enroll` makes one")
         with self._errors():
             if not path.exists():

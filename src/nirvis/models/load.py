@@ -28,6 +28,8 @@ def load_model(model: ModelLike = DEFAULT_MODEL) -> Model:
     """A published model by name, or a .nirvis file, an ONNX file or a PyTorch checkpoint."""
     if isinstance(model, Model):
         return model
+    if not isinstance(model, str | os.PathLike):
+        raise NirvisError(f"a model is a name, a path or a nirvis.Model(encoder), not {model!r}")
     name = os.fspath(model)
     if name in _RECOGNISERS:
         return replace(_from_file(weights.fetch(name)), name=name)

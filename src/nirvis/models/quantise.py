@@ -82,24 +82,25 @@ def _candidates(encoder: OnnxEncoder, batches: list[Floats]) -> Iterator[onnx.Mo
         def get_next(self) -> dict[str, Any] | None:
             return next(({name: batch} for batch in self.rest), None)
 
-    ways = [partial(quantization.quantize_dynamic, op_types_to_quantize=["MatMul", "Gemm"])]
-    if not any(node.op_type == "LayerNormalization" for node in graph.graph.node):
-        ways.insert(
-            0,
-            partial(
-                quantization.quantize_static,
-                calibration_data_reader=Batches(),
-                activation_type=quantization.QuantType.QUInt8,
-            ),
-        )
+    # Signed 8-bit weights overflow on CPUs without VNNI, so they are 7-bit or unsigned.
+    unsigned = quantization.QuantType.QUInt8
+    whole = partial(
+        quantization.quantize_static,
+        calibration_data_reader=Batches(),
+        activation_type=unsigned,
+        reduce_range=True,
+    )
+    dense = partial(
+        quantization.quantize_dynamic, op_types_to_quantize=["MatMul", "Gemm"], weight_type=unsigned
+    )
+    has_norms = any(node.op_type == "LayerNormalization" for node in graph.graph.node)
     with tempfile.TemporaryDirectory() as folder:
         source, result = Path(folder, "float.onnx"), Path(folder, "int8.onnx")
         save_folded(graph.SerializeToString(), source)
-        for way in ways:
+        for way in [dense] if has_norms else [whole, dense]:
             logging.disable(logging.WARNING)  # It advises on every tensor that it leaves alone.
             try:
-                # Seven bits of weight: with eight, products overflow on CPUs without VNNI.
-                way(source, result, per_channel=True, reduce_range=True)
+                way(source, result, per_channel=True)
             finally:
                 logging.disable(logging.NOTSET)
             yield onnx.load(result)

@@ -88,14 +88,15 @@ class Thresholds(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             scores = np.arctanh(np.clip(vectors[chosen[a]] @ vectors[chosen[b]].T, -0.9999, 0.9999))
             scores[rows[:, None] == columns] = np.nan
             # Pictures of the same two people score alike, so it is pairs of people that count.
-            decades = max(1, int(math.log10(count * (count - 1) / 2)))
+            supported = int(math.log10(count * (count - 1) / 2))
+            decades = max(1, supported)
             # Halves of the people vary about the whole as the whole varies about the population.
             halves = [rng.permutation(people.max() + 1) % 2 == 0 for _ in range(_HALVES)]
             parts = (scores[np.ix_(half[rows], half[columns])] for half in halves)
             error = np.std([_levels(part, decades) for part in parts if np.isfinite(part).any()], 0)
             levels = np.maximum.accumulate(_levels(scores, decades) + _STANDARD_ERRORS * error)
             cosines = np.ceil(np.tanh(levels) * 1e4) / 1e4
-            tails[pair_name(a, b)] = Tail(cosines.tolist(), count, 10.0**-decades)
+            tails[pair_name(a, b)] = Tail(cosines.tolist(), count, 10.0**-supported)
         if not tails:
             raise NirvisError(f"thresholds need faces of at least {_FEWEST_PEOPLE} people")
         return Thresholds(tails)

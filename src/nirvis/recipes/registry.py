@@ -46,6 +46,8 @@ def load_recipe(recipe: RecipeLike = DEFAULT_RECIPE, **settings: object) -> Reci
     """A recipe by name or from a file, with any `settings` that aren't None changed."""
     if isinstance(recipe, Recipe):
         found, label = recipe, "the recipe"
+    elif not isinstance(recipe, str | os.PathLike):
+        raise NirvisError(f"a recipe is a name, a path or an instance of Recipe, not {recipe!r}")
     elif (label := os.fspath(recipe)) in RECIPES:
         found = RECIPES[label]
     elif Path(label).is_file():

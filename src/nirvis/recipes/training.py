@@ -11,10 +11,12 @@ from nirvis.errors import NirvisError, count_unreadable
 from nirvis.files import PathLike, require_writable
 from nirvis.models import Model, ModelLike, load_model
 from nirvis.parallel import is_leader
+from nirvis.progress import log
 from nirvis.recipes.lightcnn import Pretrain, read_vis_folder
 from nirvis.recipes.recipe import Recipe, thresholds
 from nirvis.recipes.registry import RecipeLike, load_recipe
 from nirvis.recipes.workspace import Workspace
+from nirvis.weights import sha256_of
 
 _RECORDED_PICTURES = 50_000
 
@@ -67,7 +69,7 @@ def calibrate(
     provenance = loaded.provenance | {"unreadable": count_unreadable(workspace.failures.values())}
     calibrated = Model(loaded.encoder, measured.backed_by(loaded.thresholds), provenance)
     if out is not None:
-        calibrated.save(out)
+        _save(calibrated, Path(out))
     return calibrated
 
 
@@ -98,7 +100,23 @@ def _workspace(out: PathLike | None) -> Workspace:
     if out is None:
         return Workspace()
     require_writable(Path(out), ".nirvis")
-    return Workspace(Path(out).with_name(f"{Path(out).stem}-training"))
+    return Workspace(_folder_for(Path(out)))
+
+
+def _folder_for(out: Path) -> Path:
+    return out.with_name(f"{out.stem}-training")
+
+
+def _save(model: Model, out: Path) -> None:
+    """Keeps the model that it replaces, without which that model's galleries can't be searched."""
+    try:
+        earlier = load_model(out)
+    except NirvisError:
+        earlier = model
+    if earlier.fingerprint != model.fingerprint:
+        earlier.save(_folder_for(out) / f"replaced-{sha256_of(out)[:8]}.nirvis")
+        log.info("The earlier %s is kept as %s, for its galleries.", out, earlier.name)
+    model.save(out)
 
 
 def _trained(recipe: Recipe, samples: list[Sample], out: PathLike | None) -> Model:
@@ -119,5 +137,5 @@ def _trained(recipe: Recipe, samples: list[Sample], out: PathLike | None) -> Mod
         "pictures": " ".join(sorted(marks)),
     }
     if out is not None and is_leader():
-        model.save(out)
+        _save(model, Path(out))
     return model

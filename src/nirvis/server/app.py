@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from functools import partial
 from importlib import resources
 from importlib.metadata import version
-from typing import Annotated, TypeVar
+from typing import Annotated, Any, TypeVar
 
-from fastapi import FastAPI, Form, Request, Response, UploadFile
+from fastapi import Depends, FastAPI, Form, Request, Response, UploadFile
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
@@ -66,10 +66,23 @@ async def _source(upload: UploadFile) -> Source:
     return Source(upload.filename or "image", await upload.read())
 
 
+async def _no_query(request: Request) -> None:
+    """A `?far=` that was passed over would give answers at a rate that nobody asked for."""
+    if misplaced := {"top", "far", "modality", "name"}.intersection(request.query_params):
+        raise HTTPException(422, f"{min(misplaced)}: send it as a form field, not in the address")
+
+
+async def _no_repeats(request: Request) -> None:
+    form = await request.form()
+    if repeated := [field for field in form if len(form.getlist(field)) > 1]:
+        raise HTTPException(422, f"{repeated[0]}: send one in each request")
+
+
 def create_app(gallery: Gallery, token: str) -> FastAPI:
     app = FastAPI(
         title="nirvis",
         version=version("nirvis"),
+        dependencies=[Depends(_no_query)],
         docs_url=None,  # FastAPI's own documentation pages load scripts from elsewhere.
         redoc_url=None,
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
@@ -93,7 +106,7 @@ def create_app(gallery: Gallery, token: str) -> FastAPI:
         """Answers while the service is up. It needs no token."""
         return {"status": "ok"}
 
-    @app.post("/v1/identify")
+    @app.post("/v1/identify", dependencies=[Depends(_no_repeats)])
     async def identify(
         image: UploadFile, top: Top = 3, far: Far = IDENTIFY_FAR, modality: Spectrum = None
     ) -> Faces:
@@ -108,7 +121,7 @@ def create_app(gallery: Gallery, token: str) -> FastAPI:
                 raise
             return Faces([])
 
-    @app.post("/v1/verify")
+    @app.post("/v1/verify", dependencies=[Depends(_no_repeats)])
     async def verify(
         a: UploadFile, b: UploadFile, far: Far = VERIFY_FAR, modality: Spectrum = None
     ) -> Verification:
@@ -139,6 +152,13 @@ def create_app(gallery: Gallery, token: str) -> FastAPI:
     return app
 
 
+def _field_problem(error: dict[str, Any]) -> str:
+    field = error["loc"][:2][-1]
+    if "UploadFile" in error["msg"]:
+        return f"{field}: expected a file, not text; with curl, -F {field}=@FILE"
+    return f"{field}: {error['msg']}"
+
+
 async def _explain(_: Request, error: Exception) -> JSONResponse:
     match error:
         case InputError():
@@ -149,8 +169,7 @@ async def _explain(_: Request, error: Exception) -> JSONResponse:
             log.error("%s", error)
             return problem(500, "storage", "the gallery can't be used; the server's log says why")
         case RequestValidationError():
-            fields = (f"{item['loc'][-1]}: {item['msg']}" for item in error.errors())
-            return problem(422, "invalid", "; ".join(fields))
+            return problem(422, "invalid", "; ".join(map(_field_problem, error.errors())))
         case HTTPException():
             kind = {404: "not_found", 413: "too_large"}.get(error.status_code, "invalid")
             return problem(error.status_code, kind, error.detail)
