@@ -30,7 +30,7 @@ def search(data: Path, scratch: Path) -> None:
             probes[::2] = unit(probes[::2] + vectors[: _PROBES // 2])
 
             def ours(probes: np.ndarray = probes) -> list[int]:
-                found = (gallery.search(nirvis.Embedded(probe, "nir")) for probe in probes)
+                found = (gallery.search(probe, modality="nir") for probe in probes)
                 return [int(face.candidates[0].name) for face in found]
 
             def theirs(probes: np.ndarray = probes) -> list[int]:

@@ -12,16 +12,15 @@ if TYPE_CHECKING:
     from nirvis.keypoints.dsift import dsift
     from nirvis.keypoints.fcbf import FCBF
     from nirvis.matching import Gallery
-    from nirvis.models import Embedded, Encoder, Model, load_model
+    from nirvis.models import Encoder, Model, load_model
     from nirvis.models.quantise import export
     from nirvis.parallel import cluster
     from nirvis.recipes import Recipe, Workspace, calibrate, load_recipe, pretrain, train
 
 __all__ = [
-    "ALIGNMENTS", "FCBF", "Crop", "Dataset", "Embedded", "Encoder", "Gallery", "InputError",
-    "Model", "NirvisError", "Recipe", "Sample", "Workspace", "calibrate", "cluster", "dsift",
-    "evaluate", "export", "load_dataset", "load_model", "load_recipe", "pretrain", "reproduce",
-    "train",
+    "ALIGNMENTS", "FCBF", "Crop", "Dataset", "Encoder", "Gallery", "InputError", "Model",
+    "NirvisError", "Recipe", "Sample", "Workspace", "calibrate", "cluster", "dsift", "evaluate",
+    "export", "load_dataset", "load_model", "load_recipe", "pretrain", "reproduce", "train",
 ]  # fmt: skip
 
 # Each name is imported when it is first used, so that a command pays only for what it needs.
@@ -34,7 +33,7 @@ _MODULES = {
     "keypoints.dsift": "dsift",
     "keypoints.fcbf": "FCBF",
     "matching": "Gallery",
-    "models": "Embedded Encoder Model load_model",
+    "models": "Encoder Model load_model",
     "models.quantise": "export",
     "parallel": "cluster",
     "recipes": "Recipe Workspace calibrate load_recipe pretrain train",

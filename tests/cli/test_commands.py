@@ -5,7 +5,7 @@ import sys
 
 import numpy as np
 import pytest
-from support import records, run
+from support import records, run, started
 
 
 @pytest.fixture(scope="module")
@@ -82,7 +82,7 @@ def test_models_list_gives_terms_and_sources():
         ("embed {photo} --out {gallery}", "must end in .npz"),
         ("identify {gallery} /dev/video_absent", "no video could be read"),
         ("enroll {gallery} {photo}", "--name"),
-        ("enroll {gallery} {drawn}/s1", "NIR is not a person"),
+        ("enroll {gallery} {drawn}/s1", "VIS is not a person"),
         ("enroll {gallery} {drawn}/s1/VIS/00001", "in no person's folder"),
         ("verify {photo} {photo} --model edgeface", "neither a model file nor one of edgeface-xs"),
         ("gallery remove {gallery} Nobody", "nobody called 'Nobody'"),
@@ -105,3 +105,12 @@ def test_help_imports_nothing_heavy():
     command = [sys.executable, "-X", "importtime", "-m", "nirvis", "--help"]
     result = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "identify" in result.stdout and "numpy" not in result.stderr
+
+
+def test_enrolment_keeps_paths_as_given_and_reads_a_pipe(data, tmp_path):
+    first = records("enroll", tmp_path / "g", "./enrol", cwd=data / "inputs")[0]
+    assert first["path"].startswith("./enrol/")
+    for photo in sorted(data.glob("london/002/*front.jpg")):
+        with started("cat", photo, stdout=subprocess.PIPE) as cat:
+            piped = records("enroll", tmp_path / "g", "/dev/stdin", "--name", "A", stdin=cat.stdout)
+        assert piped[0]["added"] == 1

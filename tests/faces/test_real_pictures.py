@@ -54,6 +54,12 @@ def noisy(frame):
     return np.clip(frame + np.random.default_rng(0).normal(0, 3, frame.shape), 0, 255).astype("u1")
 
 
+def beside_a_lamp(face):
+    frame = noisy(framed(face, (480, 640), level=8)).astype(np.uint16) * 4
+    frame[20:50, 500:530] = 65535
+    return frame
+
+
 def with_glints(face):
     counts = face.astype(np.uint16) * 4
     counts[80:83, 90:93] = counts[84:87, 130:133] = 65535
@@ -72,6 +78,7 @@ FORMS = {
     "deep, dim, beside a window": lambda g: beside_a_window(g.astype("u2"), 65535, size=(480, 640)),
     "50 pixels in 1080p": lambda g: framed(g, (1080, 1920), height=80),
     "50 pixels in noisy 1080p": lambda g: noisy(framed(g, (1080, 1920), level=8, height=80)),
+    "deep, beside a small lamp": beside_a_lamp,
     "50 dim pixels in 1080p": lambda g: beside_a_window(g // 6, 255, size=(1080, 1920), height=90),
     "huge": lambda g: cv2.resize(g, None, fx=14, fy=14),
     "tight and large": lambda g: cv2.resize(g[50:175, 62:165], None, fx=6, fy=6),

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from support import NIRVIS, file_size_limit, records, run, started
 
-from nirvis import Embedded, Gallery, NirvisError
+from nirvis import Gallery, NirvisError
 from nirvis.arrays import unit
 from nirvis.matching.codes import quantise
 
@@ -136,9 +136,22 @@ def test_remove_leaves_no_trace(toy, tmp_path):
     with Gallery(tmp_path / "g", toy) as gallery, Gallery(tmp_path / "g") as reader:
         gallery.enroll_embeddings(names, vectors)
         traces += [row.tobytes()[:24] for row in unit(own)]
-        assert reader.search(Embedded(own[0], "vis")).candidates[0].name == "person-042"
+        assert reader.search(own[0], modality="vis").candidates[0].name == "person-042"
         assert all(trace in (tmp_path / "g").read_bytes() for trace in traces)
         gallery.remove("person-042")
         on_disk = b"".join(path.read_bytes() for path in tmp_path.iterdir())
         assert not any(trace in on_disk for trace in traces)
-        assert reader.search(Embedded(own[0], "vis")).candidates[0].name != "person-042"
+        assert reader.search(own[0], modality="vis").candidates[0].name != "person-042"
+
+
+def test_a_rerun_finishes_a_removal_that_was_cut_short(toy, tmp_path, monkeypatch):
+    with Gallery(tmp_path / "g", toy) as gallery:
+        vectors = np.random.default_rng(0).normal(size=(2000, 64))
+        gallery.enroll_embeddings(["Ana"] + ["Bo"] * 1999, vectors)
+        with monkeypatch.context() as patch:
+            patch.setattr("nirvis.matching.store.Store.compact", lambda _: None)
+            gallery.remove("Bo")
+        before = gallery.path.stat().st_size
+        with pytest.raises(NirvisError, match="nobody"):
+            gallery.remove("Bo")
+        assert gallery.path.stat().st_size < before / 3

@@ -9,7 +9,7 @@ from PIL import Image
 from support import pooling_graph
 
 import nirvis
-from nirvis import Embedded, Gallery, NirvisError
+from nirvis import Gallery, NirvisError
 from nirvis.arrays import unit
 from nirvis.faces import Source
 from nirvis.matching import Person, index
@@ -117,7 +117,7 @@ def test_search_equals_an_exact_one(toy, tmp_path_factory, seed, size, top, spre
         for row in np.argsort(-(vectors @ probe), kind="stable"):
             if names[row] != names[0]:
                 best.setdefault(names[row], vectors[row] @ probe)
-        found = gallery.search(Embedded(probe, "nir"), top=top).candidates
+        found = gallery.search(probe, modality="nir", top=top).candidates
         assert [c.score for c in found] == pytest.approx(list(best.values())[:top], abs=1e-6)
         assert all(c.score == pytest.approx(best[c.name], abs=1e-6) for c in found)
 
@@ -133,7 +133,7 @@ def test_in_a_mixed_gallery_each_template_has_its_own_threshold(edgeface, tmp_pa
             gallery.enroll_embeddings(
                 [name], [score * probe + (1 - score**2) ** 0.5 * axis], modality=modality
             )
-        found = gallery.search(Embedded(probe, "nir"))
+        found = gallery.search(probe, modality="nir")
     assert found.match == "photo" and [c.name for c in found.candidates] == ["frame", "photo"]
 
 
@@ -162,6 +162,8 @@ def test_values_of_the_wrong_kind_get_a_clear_error(toy, photos, tmp_path):
     with Gallery(tmp_path / "g", toy) as gallery:
         for mistake, cause in [
             (lambda: gallery.identify(None), "not a NoneType"),
+            (lambda: gallery.search(np.ones(3)), "embeddings of shape"),
+            (lambda: gallery.search(np.full(64, np.nan)), "finite"),
             (lambda: gallery.enroll(7, photos[0]), "a name is text"),
             (lambda: nirvis.load_model(gallery.model.encoder), "a model is"),
             (lambda: nirvis.load_recipe(nirvis.Recipe), "a recipe is"),
@@ -169,3 +171,23 @@ def test_values_of_the_wrong_kind_get_a_clear_error(toy, photos, tmp_path):
         ]:
             with pytest.raises(NirvisError, match=cause):
                 mistake()
+
+
+def test_a_vector_scores_the_same_at_any_length(toy, tmp_path):
+    enrolled, probe = np.random.default_rng(0).normal(size=(2, 64))
+    with Gallery(tmp_path / "g", toy) as gallery:
+        gallery.enroll_embeddings(["Ana"], [enrolled])
+        score = gallery.search(20 * probe).candidates[0].score
+    assert score == pytest.approx(unit(enrolled) @ unit(probe), abs=1e-6)
+
+
+def test_an_open_gallery_follows_its_models_thresholds_and_outlasts_its_file(toy, photos, tmp_path):
+    path = shutil.copy(toy, tmp_path / "door.nirvis")
+    with Gallery(tmp_path / "g", path) as gallery:
+        gallery.enroll("Ana", photos[0])
+    with Gallery(tmp_path / "g") as gallery:
+        assert gallery.identify(photos[0])[0].match == "Ana"
+        nirvis.Model(gallery.model.encoder).save(path)
+        assert gallery.identify(photos[0])[0].candidates[0].threshold is None
+        path.unlink()
+        assert gallery.identify(photos[0])[0].candidates[0].name == "Ana"

@@ -58,7 +58,7 @@ def test_strangers_stay_unknown_and_the_enrolled_get_their_names(
                 and sample.capture not in frontal
                 and sample.subject in unseen
             ):
-                match = face and gallery.search(face).match
+                match = face and gallery.search(face.vector, modality=face.modality).match
                 right.append(match == sample.subject) if sample.subject in known else named.append(
                     bool(match)
                 )

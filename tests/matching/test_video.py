@@ -99,6 +99,13 @@ def test_enrolment_refuses_two_people(gallery, cast, tmp_path, scenes):
         gallery.enroll("Cy", film(tmp_path / "two.avi", cast, *scenes))
 
 
+def test_a_look_alike_who_takes_the_same_place_is_not_enrolled_too(data, tmp_path):
+    alike = {n: (None, sorted(data.glob(f"rap3df/NIR/{n}/*"))) for n in ("9L29SWS", "KPMCARJ")}
+    clip = film(tmp_path / "two.avi", alike, (3, "9L29SWS"), (1.5, "KPMCARJ"))
+    with pytest.raises(InputError, match="more than one person"):
+        Gallery(tmp_path / "g").enroll("Cy", clip)
+
+
 def test_videos_that_give_nothing(gallery, cast, tmp_path):
     (tmp_path / "text.mp4").write_text("not a video")
     whole = film(tmp_path / "cut.avi", cast, (4, "Ana")).read_bytes()
@@ -114,7 +121,7 @@ def test_videos_that_give_nothing(gallery, cast, tmp_path):
     ]
 
 
-def test_a_stream_answers_while_the_face_is_there_and_hides_its_password(gallery, cast):
+def test_a_stream_answers_while_the_face_is_there_and_hides_its_password(gallery, cast, caplog):
     class Camera(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
             self.send_response(200)
@@ -132,6 +139,7 @@ def test_a_stream_answers_while_the_face_is_there_and_hides_its_password(gallery
         address = f"127.0.0.1:{server.server_port}/live"
         tracks = list(gallery.identify_video(f"http://door:secret@{address}?pwd=secret"))
         server.shutdown()
+    assert "stopped sending" in caplog.text and "secret" not in caplog.text
     assert [(t.path, t.match, t.final) for t in tracks] == [
         (f"http://{address}", "Ana", f) for f in (False, True)
     ]

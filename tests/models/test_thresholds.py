@@ -63,4 +63,6 @@ def test_a_few_people_never_loosen_what_many_supported():
     for seed in range(10):
         few = Thresholds.measure(*population(4, seed)).backed_by(many)
         assert few.at(1e-3, "nir", "vis") >= many.at(1e-3, "nir", "vis")
-    assert many.backed_by(few) == many
+        again = Thresholds.measure(*population(4, seed)).backed_by(few)
+        assert again.at(1e-3, "nir", "vis") >= many.at(1e-3, "nir", "vis")
+    assert many.backed_by(Thresholds.measure(*population(4, 0))) == many

@@ -46,6 +46,8 @@ def test_bad_requests_get_clear_answers(serve, toy, photos):
     assert in_address.status_code == 422 and in_address.json()["message"].startswith("far:")
     two = client.post("/v1/identify", files=[*upload(photos[0]).items()] * 2)
     assert two.json()["message"] == "image: send one in each request"
+    two = client.post("/v1/people", data={"name": ["Ana", "Bo"]}, files=upload(photos[0]))
+    assert two.json()["message"] == "name: send one in each request"
     assert client.delete("/v1/people/Nobody").status_code == 404
     assert client.post("/v1/identify", files={"image": bytes(MAX_UPLOAD_BYTES)}).status_code == 413
     head = b'--b\r\nContent-Disposition: form-data; name="image"; filename="a"\r\n\r\n'

@@ -22,13 +22,12 @@ if TYPE_CHECKING:
 
 def files_in(paths: list[str], *, videos: bool = False) -> Iterator[str]:
     """The paths as they were given, with each folder replaced by what it holds."""
-    from nirvis.faces.source import MEDIA_SUFFIXES, PICTURE_SUFFIXES, files_under
+    from nirvis.faces.source import MEDIA_SUFFIXES, PICTURE_SUFFIXES, paths_under
 
     for path in paths:
         suffixes = MEDIA_SUFFIXES if videos else PICTURE_SUFFIXES
-        files = files_under(Path(path), suffixes) if os.path.isdir(path) else []
         # An empty folder stays, to fail as an input of its own.
-        yield from [os.path.join(path, file.relative_to(path)) for file in files] or [path]
+        yield from (os.path.isdir(path) and paths_under(path, suffixes)) or [path]
 
 
 def enroll(
@@ -147,7 +146,7 @@ def embed(
 
     require_writable(Path(out), ".npz")
     outcomes, files, loaded = Outcomes(json), list(files_in(paths)), nirvis.load_model(model)
-    embeddings = np.empty((len(files), loaded.dimensions()), np.float32)
+    embeddings = np.empty((len(files), loaded.dimensions), np.float32)
     found: list[str] = []
     with nirvis.cluster(scheduler):
         for file, result in zip(

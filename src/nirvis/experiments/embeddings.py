@@ -16,8 +16,8 @@ from nirvis.progress import log
 _MAX_BYTES = 2**34
 
 
-def read_embeddings(path: Path, samples: Sequence[Sample], root: Path) -> Vectors:
-    """A path may be as the data set spells it, or lead to the same file from here or `root`."""
+def read_embeddings(path: Path, samples: Sequence[Sample], dataset: Path) -> Vectors:
+    """A path may be as the data set spells it, or lead to the same file from here or its root."""
     require_size(path, _MAX_BYTES)
     try:
         with np.load(path, allow_pickle=False) as arrays:
@@ -34,6 +34,7 @@ def read_embeddings(path: Path, samples: Sequence[Sample], root: Path) -> Vector
     usable = np.isfinite(vectors).all(axis=1) & vectors.any(axis=1)
     names = [_slashed(name) for name, kept in zip(paths, usable, strict=True) if kept]
     rows: dict[str, Floats] = dict(zip(names, unit(vectors[usable]), strict=True))
+    root = dataset if dataset.is_dir() else dataset.parent
     by_file = {
         os.path.realpath(base / name): rows[name] for base in (Path(), root) for name in rows
     }

@@ -1,7 +1,8 @@
 """Find faces with YuNet: a cheap look first, and harder ones only if that finds nobody."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import cv2
 import numpy as np
@@ -58,10 +59,8 @@ def _resized(pixels: Array, side: int) -> tuple[Array, Floats]:
 
 def _stretched(pixels: Array) -> Pixels:
     black, white = levels(pixels, 0.005, 0.995)
-    # A small face may be all that is lit, and too small to move a quantile. Glints are smaller yet.
-    peak = float(cv2.medianBlur(np.ascontiguousarray(pixels[::4, ::4]), 3).max())
-    if peak - black > 1.5 * (white - black):
-        white = peak
+    if white <= black:  # A small face in an even frame.
+        white = float(pixels.max())
     return to_bytes(pixels, black, 255 / max(white - black, 1e-12))
 
 
@@ -72,6 +71,17 @@ def _equalised(pixels: Array) -> Pixels:
     return np.interp(grey, steps, np.linspace(0, 255, len(steps))).astype(np.uint8)
 
 
+def _tones(pixels: Array) -> Iterator[Callable[[Array], Pixels]]:
+    """The ways to bring a picture to 8 bits, the likeliest first."""
+    yield _stretched
+    # A face may be all that is lit, and too small to move a quantile. Glints are smaller yet.
+    black, white = levels(pixels, 0.005, 0.995)
+    peak = float(cv2.medianBlur(np.ascontiguousarray(pixels[::4, ::4]), 3).max())
+    if peak - black > 1.5 * (white - black) > 0:
+        yield partial(to_bytes, black=black, gain=255 / (peak - black))
+    yield _equalised
+
+
 def _looks(pixels: Array) -> Iterator[list[Detection]]:
     """YuNet sees faces of about 15 to 300 pixels, so half size serves from 30 pixels up."""
     side = max(pixels.shape[:2])
@@ -80,14 +90,13 @@ def _looks(pixels: Array) -> Iterator[list[Detection]]:
     if usual > 320:
         coarse, scale = _resized(views[0][0], _COARSE_SIDE)
         views.append((coarse, scale * views[0][1]))
-    for tone in (_stretched, _equalised):
+    for tone in _tones(views[0][0]):
         yield [found for view, scale in views for found in _run(tone(view), scale)]
     tight, scale = _resized(views[-1][0], 128)
     yield _run(_stretched(tight), scale * views[-1][1], border=32)
     fine, scale = _resized(pixels, int(np.clip(side, 320, 1920)))
-    yield _run(_stretched(fine), scale)
-    if side > 320:  # A small face that is also dim.
-        yield _run(_equalised(fine), scale)
+    for tone in _tones(fine) if side > 320 else [_stretched]:
+        yield _run(tone(fine), scale)
 
 
 def _distinct(found: list[Detection]) -> list[Detection]:

@@ -121,3 +121,9 @@ def files_under(
             yield from files_under(entry, suffixes, (*_above, folder.resolve()))
         elif entry.suffix.lower() in suffixes:
             yield entry
+
+
+def paths_under(folder: PathLike, suffixes: frozenset[str]) -> list[str]:
+    """`files_under`, with the folder spelt as the user gave it."""
+    files = files_under(Path(folder), suffixes)
+    return [os.path.join(folder, file.relative_to(folder)) for file in files]

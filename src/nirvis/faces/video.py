@@ -16,6 +16,7 @@ from nirvis.arrays import Array
 from nirvis.faces.decode import require_within_limit
 from nirvis.faces.source import VIDEO_SUFFIXES, Source
 from nirvis.files import PathLike
+from nirvis.progress import log
 
 Video = PathLike | int
 """A file, a camera's index, or a stream's address."""
@@ -100,7 +101,9 @@ def read_frames(video: Video, seconds: float | None = None) -> Iterator[Frame]:
             yield Frame(number, at, pixels)
         if number == 0:
             raise source.failure("unreadable", "no video could be read from it")
-        if not is_live(video) and max(number, at * rate) < 0.9 * promised - rate:
+        if is_live(video):
+            log.warning("%s: stopped sending after %.1f s", source.name, at)
+        elif max(number, at * rate) < 0.9 * promised - rate:
             raise source.failure("unreadable", f"the video breaks off after {at:.1f} s")
     finally:
         capture.release()

@@ -1,19 +1,19 @@
 """From what the user names to templates: whose each file is, and its face as a vector."""
 
-import hashlib
 import os
 import unicodedata
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from nirvis.errors import InputError, NirvisError
 from nirvis.faces import MODALITIES, Modality, Picture, Source, only_face
-from nirvis.faces.source import MEDIA_SUFFIXES, files_under
+from nirvis.faces.source import MEDIA_SUFFIXES, paths_under
 from nirvis.faces.video import Video, is_live, is_video, read_frames, video_name
 from nirvis.matching.store import Origin, Template
 from nirvis.matching.tracks import enrolment_views, sightings_in
 from nirvis.models import Model
+from nirvis.weights import sha256_of
 
 _LONGEST_NAME = 200
 _LIVE_SECONDS = 5.0
@@ -51,19 +51,18 @@ def jobs_for(items: Iterable[Picture | Video], name: str | None) -> Iterator[Job
         return Job(clean_name(person), Source.of(item) if is_picture else item)  # type: ignore[arg-type]
 
     for item in items:
-        folder = Path(item) if isinstance(item, str | os.PathLike) and Path(item).is_dir() else None
-        if folder is None:
+        if not (isinstance(item, str | os.PathLike) and os.path.isdir(item)):
             if name is None:
                 raise NirvisError(
                     f"{job('?', item).label}: not a folder of people; say whose it is with --name"
                 )
             yield job(name, item)
             continue
-        files = [(f.relative_to(folder).parts, f) for f in files_under(folder, MEDIA_SUFFIXES)]
+        files = [(Path(f).relative_to(item).parts, f) for f in paths_under(item, MEDIA_SUFFIXES)]
         if not files:
             yield job(name or "nobody", item)  # It fails, as an input of its own.
         if name is None:
-            _require_person_folders(folder, [parts for parts, _ in files])
+            _require_person_folders(Path(item), [parts for parts, _ in files])
         yield from (job(parts[0] if name is None else name, file) for parts, file in files)
 
 
@@ -79,8 +78,7 @@ def _require_person_folders(folder: Path, paths: list[tuple[str, ...]]) -> None:
 
 
 def _file_digest(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").digest()[:16]
+    return bytes.fromhex(sha256_of(path))[:16]
 
 
 def templates_of(
@@ -88,6 +86,8 @@ def templates_of(
 ) -> list[Template] | InputError:
     try:
         if isinstance(source := job.item, Source):
+            if isinstance(source.content, Path) and not os.path.isfile(source.content):
+                source = replace(source, content=source.data())  # A pipe can be read only once.
             face = model.embed_crop(only_face(source, model.encoder.alignment), modality)
             path = source.content if isinstance(source.content, Path) else None
             return [Template(Origin(job.name, face.modality, source.digest(), path), face.vector)]

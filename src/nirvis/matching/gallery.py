@@ -1,5 +1,6 @@
 """A gallery of enrolled people, in one file."""
 
+import os
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -46,6 +47,19 @@ class Enrolment:
     """How many templates are new: none if the picture was there already."""
 
 
+def _checked(embeddings: Floats, shape: tuple[int, ...]) -> Floats:
+    """The caller's vectors at unit length, without which a score would not be a cosine."""
+    vectors = np.asarray(embeddings)
+    if vectors.shape != shape or not (np.isfinite(vectors).all() and vectors.any(axis=-1).all()):
+        raise NirvisError(f"expected finite, non-zero embeddings of shape {shape}")
+    return unit(vectors)
+
+
+def _stamp(name: str, fingerprint: str | None) -> tuple[object, ...]:
+    """Changes when a gallery gets another model, or its model's file new thresholds."""
+    return name, fingerprint, os.path.isfile(name) and os.stat(name).st_mtime_ns
+
+
 class Gallery:
     """Opens the gallery at `path`, or with `create`, makes it if there is none.
 
@@ -59,7 +73,7 @@ class Gallery:
         self.path = Path(path)
         self._model = None if model is None else load_model(model)
         self._chosen = model is not None
-        self._loaded_for: tuple[str, str | None] | None = None
+        self._loaded_for: tuple[object, ...] | None = None
         self._store = Store(self.path, create)
         self._search = Search(self._store)
         if self._model:
@@ -86,20 +100,30 @@ class Gallery:
     def model(self) -> Model:
         with self._store.reading():
             name, fingerprint = self._store.model() or (DEFAULT_MODEL, None)
-            # Another process may have rebuilt it, or given it a recalibrated model.
-            if self._model is None or not (self._chosen or self._loaded_for == (name, fingerprint)):
-                if name not in PUBLISHED and not Path(name).is_file():
-                    raise NirvisError(
-                        f"{self.path}: its model, {name or 'never saved'}, can't be found; "
-                        "say where it is with `nirvis gallery rebuild --model`"
-                    )
-                self._model, self._loaded_for = load_model(name), (name, fingerprint)
+            stamp = _stamp(name, fingerprint)
+            if self._model is None or not (self._chosen or self._loaded_for == stamp):
+                try:
+                    self._model = self._load(name)
+                except NirvisError:  # A running service outlasts its model's file.
+                    if self._model is None or self._model.fingerprint != fingerprint:
+                        raise
+                self._loaded_for = stamp
             self._require_same(self._model)
         return self._model
 
+    def _load(self, name: str) -> Model:
+        if name not in PUBLISHED and not Path(name).is_file():
+            raise NirvisError(
+                f"{self.path}: its model, {name or 'never saved'}, can't be found; "
+                "say where it is with `nirvis gallery rebuild --model`"
+            )
+        model = load_model(name)
+        self._require_same(model)
+        return model
+
     def load(self) -> None:
         """Load the model and the templates now, instead of at the first search."""
-        self.search(Embedded(unit(np.ones(self.model.dimensions())), "vis"))
+        self.search(np.ones(self.model.dimensions, np.float32), modality="vis")
 
     def _require_same(self, model: Model) -> None:
         name, fingerprint = self._store.model() or (None, model.fingerprint)
@@ -116,7 +140,7 @@ class Gallery:
             self._require_same(model)
             if self._store.model() is None:
                 self._store.set_model(model.name, model.fingerprint)
-                self._loaded_for = model.name, model.fingerprint
+                self._loaded_for = _stamp(model.name, model.fingerprint)
             return self._store.insert(templates)
 
     def enroll(self, name: str, *pictures: Media, modality: Modality | None = None) -> int:
@@ -166,19 +190,26 @@ class Gallery:
         """Enrol vectors that this gallery's model made elsewhere, a row for each name."""
         model = self.model
         require_modality(modality)
-        vectors = unit(np.asarray(embeddings))
-        shape = len(names), model.dimensions()
-        if vectors.shape != shape or not (np.isfinite(vectors).all() and vectors.any(axis=1).all()):
-            raise NirvisError(f"expected finite, non-zero embeddings of shape {shape}")
+        vectors = _checked(embeddings, (len(names), model.dimensions))
         templates = (
             Template(Origin(clean_name(name), modality, Source.of(vector).digest()), vector)
             for name, vector in zip(names, vectors, strict=True)
         )
         return sum(self._add(model, templates))
 
-    def search(self, face: Embedded, *, top: int = 3, far: float = IDENTIFY_FAR) -> Identification:
+    def search(
+        self,
+        embedding: Floats,
+        *,
+        top: int = 3,
+        far: float = IDENTIFY_FAR,
+        modality: Modality | None = None,
+    ) -> Identification:
         """Identify a face that is already a vector. `far` is the share of strangers to be named."""
-        return self._identified(self.model, "", face, top, far)
+        model = self.model
+        require_modality(modality)
+        face = Embedded(_checked(embedding, (model.dimensions,)), modality)
+        return self._identified(model, "", face, top, far)
 
     def _identified(
         self, model: Model, path: str, face: Embedded, top: int, far: float
@@ -247,10 +278,12 @@ class Gallery:
 
     def remove(self, *names: str) -> None:
         """Erase people from the file, all or none. It takes about as long as copying the file."""
-        with self._store.writing():
-            for person in [self._id_of(name) for name in names]:
-                self._store.delete(person)
-        self._store.compact()
+        try:
+            with self._store.writing():
+                for person in [self._id_of(name) for name in names]:
+                    self._store.delete(person)
+        finally:  # A rerun after a kill finds nobody to remove, and must still finish the erasing.
+            self._store.compact()
 
     def rename(self, old: str, new: str) -> None:
         with self._store.writing():
@@ -288,6 +321,6 @@ class Gallery:
                 self._store.clear()
                 self._store.insert(made)
             self._store.set_model(new.name, new.fingerprint)
-            self._model, self._loaded_for = new, (new.name, new.fingerprint)
+            self._model, self._loaded_for = new, _stamp(new.name, new.fingerprint)
         self._store.compact()
         return failures

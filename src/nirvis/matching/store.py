@@ -48,6 +48,7 @@ _UPSERT = """
     ON CONFLICT (person, digest) DO UPDATE
     SET path = coalesce(excluded.path, path), modality = coalesce(excluded.modality, modality)
     RETURNING id"""
+_MARK_UNSWEPT = "CREATE TABLE IF NOT EXISTS unswept (only_a_mark)"
 _JOINED = "FROM templates AS t JOIN people ON people.id = t.person"
 
 
@@ -145,9 +146,11 @@ class Store:
         return self._transaction("IMMEDIATE")
 
     def compact(self) -> None:
-        """Write the file anew. Moving rows between pages can leave copies that no delete wipes."""
+        """After deletions, write the file anew: rows moved between pages leave copies behind."""
         with self._lock, self._errors():
-            self.db.execute("VACUUM")
+            if self.db.execute("SELECT 1 FROM sqlite_master WHERE name = 'unswept'").fetchall():
+                self.db.execute("VACUUM")
+                self.db.execute("DROP TABLE IF EXISTS unswept")
 
     def close(self) -> None:
         with self._lock:
@@ -213,12 +216,14 @@ class Store:
         rows = self.db.execute("SELECT id FROM templates WHERE person = ?", (person,)).fetchall()
         self.db.execute("DELETE FROM templates WHERE person = ?", (person,))
         self.db.execute("DELETE FROM people WHERE id = ?", (person,))
+        self.db.execute(_MARK_UNSWEPT)
         self._rewrite({template // codes.BLOCK for (template,) in rows})
 
     def clear(self) -> None:
         """Emptied blocks stay, so that other processes learn of it."""
         self.db.execute("DELETE FROM templates")
         self.db.execute("DELETE FROM people")
+        self.db.execute(_MARK_UNSWEPT)
         self._rewrite({number for (number,) in self.db.execute("SELECT number FROM blocks")})
 
     def _rewrite(self, blocks: set[int]) -> None:

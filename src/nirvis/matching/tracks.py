@@ -19,7 +19,8 @@ _VIEWS = 5
 _LOOKS_OF_A_PERSON = 10  # A briefer and poorer track beside the main one is a glitch.
 _SAME_VIEW = 0.9
 # A face in the same place needs less likeness to continue a track than one that has jumped.
-_NEAR_FAR, _JUMP_FAR = 0.01, 0.0001
+_NEAR_FAR, _JUMP_FAR = 0.001, 0.0001
+_OTHER_FAR = 0.01  # In enrolment, any less likeness than this means another person.
 _UNCALIBRATED_LIKENESS = 0.5
 
 
@@ -57,6 +58,8 @@ class Trail:
     modalities: set[Modality | None] = field(default_factory=set)
     views: list[Sighting] = field(default_factory=list)
     """A few good sightings that differ from each other, the best first."""
+    seen_with: set[int] = field(default_factory=set)
+    """The trails that shared a frame with it, and so are other people's."""
     reported: bool = False
 
     def add(self, sighting: Sighting) -> None:
@@ -108,9 +111,13 @@ def _affinity(model: Model, trail: Trail, sighting: Sighting) -> float:
     """Positive if the sighting may continue the trail."""
     old, new = np.array(trail.last.face.box), np.array(sighting.face.box)
     near = np.hypot(*(old[:2] + old[2:] / 2 - new[:2] - new[2:] / 2)) < max(*old[2:], *new[2:])
-    modality = sighting.face.modality
-    needed = model.thresholds.at(_NEAR_FAR if near else _JUMP_FAR, modality, modality)
-    return trail.likeness(sighting.face) - (_UNCALIBRATED_LIKENESS if needed is None else needed)
+    needed = _needed(model, sighting, _NEAR_FAR if near else _JUMP_FAR)
+    return trail.likeness(sighting.face) - needed
+
+
+def _needed(model: Model, sighting: Sighting, far: float) -> float:
+    needed = model.thresholds.at(far, sighting.face.modality, sighting.face.modality)
+    return _UNCALIBRATED_LIKENESS if needed is None else needed
 
 
 def follow(
@@ -142,7 +149,10 @@ def follow(
             begun += 1
             trails.append(Trail(begun, now, sighting, np.zeros_like(sighting.face.vector)))
             trails[-1].add(sighting)
+        present = {trail.number for trail in trails if trail.last.seconds == now}
         for trail in list(trails):
+            if trail.number in present:
+                trail.seen_with |= present
             if now - trail.last.seconds > _LOST_AFTER_SECONDS:
                 trails.remove(trail)
                 yield trail, True
@@ -166,11 +176,18 @@ def enrolment_views(
     """A few good, different frames of the one person in a video."""
     trails = [trail for trail, final in follow(video, model, modality, seconds) if final]
     main = max(trails, key=lambda trail: trail.weight)
+    several = InputError(video_name(video), "several_faces", "it shows more than one person")
+    doubtful, sure = (_needed(model, main.last, far) for far in (_OTHER_FAR, _JUMP_FAR))
     views = []
     for trail in trails:
-        apart = trail.last.seconds < main.start or trail.start > main.last.seconds
-        if trail is main or (apart and max(_affinity(model, main, v) for v in trail.views) > 0):
+        is_alike = max(main.likeness(view.face) for view in trail.views) > doubtful
+        if trail is main or (is_alike and main.number not in trail.seen_with):
             views += trail.views
         elif trail.weight > main.weight / 10 or trail.frames >= _LOOKS_OF_A_PERSON:
-            raise InputError(video_name(video), "several_faces", "it shows more than one person")
-    return best_views(views)
+            raise several
+    # A track can slip to someone who takes the same place, so each view must match the best.
+    best, *others = best_views(views)
+    scores = [view.face.vector @ best.face.vector for view in others]
+    if min(scores, default=1) < doubtful:
+        raise several
+    return [best, *(view for view, score in zip(others, scores, strict=True) if score >= sure)]

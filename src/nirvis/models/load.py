@@ -48,7 +48,7 @@ def _from_file(path: Path) -> Model:
         else:
             encoder, header = read_model(path)
             model = Model(encoder, header.thresholds, header.provenance)
-        model.dimensions()  # Parts that don't fit together should fail here, by the file's name.
+        _ = model.dimensions  # Parts that don't fit together should fail here, by the file's name.
     except NirvisError:
         raise
     except zipfile.BadZipFile as error:

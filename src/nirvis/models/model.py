@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -65,6 +65,7 @@ class Model:
         """Equal for two models only if their embeddings can be compared."""
         return f"{self.encoder.digest}/{PREPROCESSING_VERSION}"
 
+    @cached_property
     def dimensions(self) -> int:
         """The length of an embedding, found by trying the encoder on a test pattern."""
         alignment = self.encoder.alignment

@@ -22,7 +22,7 @@ _STANDARD_ERRORS = 1.28  # A one-sided 90% bound.
 _Cosine = Annotated[float, msgspec.Meta(ge=-1, le=1)]
 
 
-class Tail(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class Tail(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     """One pair of modalities' thresholds."""
 
     scores: Annotated[list[_Cosine], msgspec.Meta(min_length=_DECADES, max_length=_DECADES)]
@@ -30,6 +30,12 @@ class Tail(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     people: int
     measured_down_to: float
     """Lower rates than this are extrapolated."""
+    floor_people: int = 0
+    """The people behind earlier thresholds that these were held to."""
+
+    @property
+    def breadth(self) -> int:
+        return max(self.people, self.floor_people)
 
     def at(self, far: float) -> float:
         return float(np.interp(-math.log10(far), range(1, _DECADES + 1), self.scores, right=1.0))
@@ -38,7 +44,7 @@ class Tail(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         """The stricter of the two, at the rates under `below`."""
         own = round(-math.log10(below))
         scores = self.scores[:own] + list(map(max, self.scores[own:], other.scores[own:]))
-        return msgspec.structs.replace(self, scores=scores)
+        return msgspec.structs.replace(self, scores=scores, floor_people=other.breadth)
 
 
 def pair_name(a: Modality, b: Modality) -> str:
@@ -64,7 +70,7 @@ class Thresholds(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         extrapolated, they are no laxer than earlier ones that rest on more people."""
         tails = dict(earlier.tails)
         for pair, tail in self.tails.items():
-            is_wider = pair in tails and tails[pair].people > tail.people
+            is_wider = pair in tails and tails[pair].breadth > tail.people
             tails[pair] = tail.at_least(tails[pair], tail.measured_down_to) if is_wider else tail
         return Thresholds(tails)
 

@@ -8,7 +8,7 @@ import msgspec
 from nirvis.datasets import DatasetLike, Sample, load_dataset, people_of
 from nirvis.defaults import DEFAULT_MODEL, DEFAULT_RECIPE
 from nirvis.errors import NirvisError, count_unreadable
-from nirvis.files import PathLike, require_writable
+from nirvis.files import PathLike, atomic_write, require_writable
 from nirvis.models import Model, ModelLike, load_model
 from nirvis.parallel import is_leader
 from nirvis.progress import log
@@ -110,12 +110,14 @@ def _folder_for(out: Path) -> Path:
 def _save(model: Model, out: Path) -> None:
     """Keeps the model that it replaces, without which that model's galleries can't be searched."""
     try:
-        earlier = load_model(out)
-    except NirvisError:
-        earlier = model
-    if earlier.fingerprint != model.fingerprint:
-        earlier.save(_folder_for(out) / f"replaced-{sha256_of(out)[:8]}.nirvis")
-        log.info("The earlier %s is kept as %s, for its galleries.", out, earlier.name)
+        is_other = load_model(out).fingerprint != model.fingerprint
+    except NirvisError:  # It may be one that only a newer nirvis reads.
+        is_other = out.is_file()
+    if is_other:
+        kept = _folder_for(out) / f"replaced-{sha256_of(out)[:8]}.nirvis"
+        with atomic_write(kept) as file:
+            file.write(out.read_bytes())
+        log.info("The earlier %s is kept as %s, for its galleries.", out, kept)
     model.save(out)
 
 

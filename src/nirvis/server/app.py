@@ -73,16 +73,18 @@ async def _no_query(request: Request) -> None:
 
 
 async def _no_repeats(request: Request) -> None:
-    form = await request.form()
-    if repeated := [field for field in form if len(form.getlist(field)) > 1]:
-        raise HTTPException(422, f"{repeated[0]}: send one in each request")
+    """All but the last would be passed over. Only enrolment takes several images."""
+    form, enrolling = await request.form(), request.url.path == "/v1/people"
+    for field in form:
+        if len(form.getlist(field)) > 1 and not (enrolling and field == "image"):
+            raise HTTPException(422, f"{field}: send one in each request")
 
 
 def create_app(gallery: Gallery, token: str) -> FastAPI:
     app = FastAPI(
         title="nirvis",
         version=version("nirvis"),
-        dependencies=[Depends(_no_query)],
+        dependencies=[Depends(_no_query), Depends(_no_repeats)],
         docs_url=None,  # FastAPI's own documentation pages load scripts from elsewhere.
         redoc_url=None,
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
@@ -106,7 +108,7 @@ def create_app(gallery: Gallery, token: str) -> FastAPI:
         """Answers while the service is up. It needs no token."""
         return {"status": "ok"}
 
-    @app.post("/v1/identify", dependencies=[Depends(_no_repeats)])
+    @app.post("/v1/identify")
     async def identify(
         image: UploadFile, top: Top = 3, far: Far = IDENTIFY_FAR, modality: Spectrum = None
     ) -> Faces:
@@ -121,7 +123,7 @@ def create_app(gallery: Gallery, token: str) -> FastAPI:
                 raise
             return Faces([])
 
-    @app.post("/v1/verify", dependencies=[Depends(_no_repeats)])
+    @app.post("/v1/verify")
     async def verify(
         a: UploadFile, b: UploadFile, far: Far = VERIFY_FAR, modality: Spectrum = None
     ) -> Verification:
