@@ -43,7 +43,7 @@ _MODULES = {
 def __getattr__(name: str) -> Any:
     for module, names in _MODULES.items():
         if name in names.split():
-            return getattr(import_module(f"nirvis.{module}"), name)
+            return globals().setdefault(name, getattr(import_module(f"nirvis.{module}"), name))
     raise AttributeError(f"module 'nirvis' has no attribute {name!r}")
 
 

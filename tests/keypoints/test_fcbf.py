@@ -48,6 +48,12 @@ def test_it_selects_what_a_textbook_loop_does(seed, threshold, bins):
     assert FCBF(threshold, bins).fit(x, y).selected_.tolist() == textbook(x, y, threshold, bins)
 
 
+def test_many_classes_and_bins_and_an_odd_number_of_samples():
+    x, y = problem(3, rows=901, columns=6)[0], np.arange(901) % 300
+    for bins in (16, 256):
+        assert FCBF(0, bins).fit(x, y).selected_.tolist() == textbook(x, y, 0, bins)
+
+
 def test_threads_change_nothing(monkeypatch):
     x, y = problem(0, columns=40)
     monkeypatch.setattr(uncertainty, "_WORTH_A_THREAD", 500)

@@ -59,7 +59,7 @@ def _orientation_planes(image: Floats) -> Floats:
     """Each pixel's gradient, shared between its two nearest orientations: eight floats a pixel."""
     height, width = image.shape
     # Rows are an odd number of lanes long, or a column's pixels would compete for one cache set.
-    planes = np.zeros((height, (-(-width * _BINS // LANES) | 1) * LANES), _F)
+    planes = np.empty((height, (-(-width * _BINS // LANES) | 1) * LANES), _F)
     dx, lower, upper = np.empty(width, _F), np.empty(width, _F), np.empty(width, _F)
     bins = np.empty(width, np.int32)
     for y in range(height):
@@ -77,6 +77,7 @@ def _orientation_planes(image: Floats) -> Floats:
             upper[x] = magnitude * (angle - _F(bins[x]))
             lower[x] = magnitude - upper[x]
         line = planes[y]
+        line[:] = 0  # A row at a time, while it is in the cache.
         for x in range(width):
             # Unsigned indices spare the check for negative ones; the masks keep NaN in bounds.
             line[np.uint64(x * _BINS + (bins[x] & 7))] = lower[x]
@@ -86,9 +87,9 @@ def _orientation_planes(image: Floats) -> Floats:
 
 @_kernel
 def _weights(centre: float, size: int, weights: Floats) -> int:
-    """Fill in each cell's 2 · size weights along one axis, and return the first cell's first pixel.
+    """Fill in the weights of the 5 · size pixels along one axis, and return the first pixel.
 
-    Each later cell starts `size` pixels further on.
+    Cells overlap by half, so a pixel has a weight in the cell that starts and in the one that ends.
     """
     first = int(np.floor(centre - 2.5 * size)) + 1
     # The Gaussian by recurrence: an exponential for every weight would take half of the time.
@@ -98,10 +99,8 @@ def _weights(centre: float, size: int, weights: Floats) -> int:
     for block in range(_CELLS + 1):
         for place in range(size):
             rising = (offset + 2.5 * size + place) / size
-            if block < _CELLS:
-                weights[block, place] = gaussian * rising
-            if block > 0:
-                weights[block - 1, size + place] = gaussian * (1 - rising)
+            weights[block, place, 0] = gaussian * rising
+            weights[block, place, 1] = gaussian * (1 - rising)
             gaussian *= ratio
             ratio *= growth
     return first
@@ -116,18 +115,15 @@ def _cell_sums(
     The four sums are interleaved in eights, which is the order that the next pass wants.
     """
     last, length = lines.shape[0] - 1, lines.shape[1]
-    size = weights.shape[1] // 2
-    a = b = c = d = zeros()
-    for tap in range(2 * size):
-        line = first + tap
-        a = add_scaled(a, weights[0, tap], lines, _within(line, last) * length + start)
-        b = add_scaled(b, weights[1, tap], lines, _within(line + size, last) * length + start)
-        c = add_scaled(c, weights[2, tap], lines, _within(line + 2 * size, last) * length + start)
-        d = add_scaled(d, weights[3, tap], lines, _within(line + 3 * size, last) * length + start)
-    store_quarters(a, out, at)
-    store_quarters(b, out, at + _BINS)
-    store_quarters(c, out, at + 2 * _BINS)
-    store_quarters(d, out, at + 3 * _BINS)
+    size, starting = weights.shape[1], zeros()
+    for block in range(_CELLS + 1):
+        ending, starting = starting, zeros()
+        for place in range(size):
+            line = _within(first + block * size + place, last) * length + start
+            starting = add_scaled(starting, weights[block, place, 0], lines, line)
+            ending = add_scaled(ending, weights[block, place, 1], lines, line)
+        if block > 0:
+            store_quarters(ending, out, at + (block - 1) * _BINS)
 
 
 @_kernel
@@ -149,7 +145,7 @@ def _normalise(descriptor: Floats, cap: float) -> None:
 def _describe(image: Floats, points: Floats, size: int) -> Floats:
     planes, width = _orientation_planes(image), image.shape[1]
     descriptors = np.empty((len(points), LENGTH), _F)
-    across, down = np.empty((_CELLS, 2 * size), _F), np.empty((_CELLS, 2 * size), _F)
+    across, down = np.empty((_CELLS + 1, size, 2), _F), np.empty((_CELLS + 1, size, 2), _F)
     # For each column of pixels, the four cells' sums down it. It is filled four columns at a time.
     columns = np.empty((planes.shape[1] // _BINS, LANES), _F)[:width]
     for index in range(len(points)):

@@ -88,7 +88,7 @@ class FCBF(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         if not (isinstance(self.bins, int | np.integer) and 2 <= self.bins <= 256):
             raise ValueError(f"bins must be a whole number from 2 to 256, not {self.bins!r}")
         features, classes = validate_data(
-            self, X, y, dtype=[np.float64, np.float32], ensure_min_samples=2
+            self, X, y, dtype=[np.float64, np.float32, np.int64], ensure_min_samples=2
         )
         check_classification_targets(classes)
         labels = np.unique(classes, return_inverse=True)[1]

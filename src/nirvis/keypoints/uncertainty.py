@@ -4,6 +4,8 @@ A variable is a row of bin numbers. Entropies are summed in fixed point, so that
 equal SU in whatever order they are added, and ties fall the same way on every machine.
 """
 
+from functools import partial
+
 import numba
 import numpy as np
 
@@ -44,7 +46,7 @@ def discretise(variables: Array, bins: int) -> Pixels:
     share a bin, and a value on an edge goes below it.
     """
     codes = np.zeros((len(variables), variables[0].size), np.uint8)
-    step = max(1, min(_WORTH_A_THREAD // codes.shape[1], 256))
+    step = max(1, min(_WORTH_A_THREAD // codes.shape[1], 32))  # A block stays in the cache.
 
     def block(start: int) -> None:
         values = np.ascontiguousarray(variables[start : start + step]).reshape(-1, codes.shape[1])
@@ -75,27 +77,29 @@ def _entropies(codes: Array, levels: int, table: Integers) -> Integers:
 
 
 @_kernel
-def _joint_entropies(
-    codes: Pixels, rows: Integers, offsets: Integers, cells: int, table: Integers
-) -> Integers:
-    """Against another variable, given as `offsets`: its value times the number of bins."""
-    result = np.empty(len(rows), np.int64)
-    counts = np.empty((4, cells), np.uint32)
-    first, second, third, fourth = counts[0], counts[1], counts[2], counts[3]
-    last = len(rows) - 1
-    # Four variables at once: they share each offset, and their counters never wait on each other.
-    for start in range(0, len(rows), 4):
-        a, b = codes[rows[start]], codes[rows[min(start + 1, last)]]
-        c, d = codes[rows[min(start + 2, last)]], codes[rows[min(start + 3, last)]]
-        counts[:] = 0
+def _uncertainties(
+    codes: Pixels, entropies: Integers, offsets: Array, cells: int, table: Integers, rows: Integers
+) -> Floats:
+    """With another variable, given as `offsets`: its value times the number of bins."""
+    result, counts = np.empty(len(rows)), np.empty(cells, np.uint32)
+    own = _entropies(offsets.reshape(1, -1), cells, table)[0]
+    # Counting is bound by loads, so the samples' cells are read a 64-bit word at a time.
+    bits = np.iinfo(offsets.dtype).bits
+    words = np.zeros(-(-len(offsets) // (64 // bits)), np.uint64)
+    places, mask = words.view(offsets.dtype), np.uint64(2**bits - 1)
+    for number, row in enumerate(rows):
+        code = codes[row]
         for i in range(len(offsets)):
-            offset = offsets[i]
-            first[offset + a[i]] += 1
-            second[offset + b[i]] += 1
-            third[offset + c[i]] += 1
-            fourth[offset + d[i]] += 1
-        for k in range(min(4, len(rows) - start)):
-            result[start + k] = _information(counts[k], table)
+            places[i] = offsets[i] + code[i]
+        counts[:] = 0
+        for i in range(len(words)):
+            word = words[i]
+            for k in range(64 // bits):
+                counts[(word >> np.uint64(k * bits)) & mask] += 1
+        counts[0] -= len(places) - len(offsets)  # The last word's padding.
+        apart = entropies[row] + own
+        # Rounded, so that what is equal on paper, zero above all, is equal here.
+        result[number] = round(2 * (apart - _information(counts, table)) / max(apart, 1), 12)
     return result
 
 
@@ -112,16 +116,9 @@ class Variables:
 
     def uncertainty(self, rows: Integers, other: Integers) -> Floats:
         """The SU of each of these variables with `other`, which numbers its values from 0."""
-        offsets = other.astype(np.uint32) * np.uint32(self._bins)
-        cells = int(offsets.max()) + self._bins
-
-        def joint(part: Integers) -> Integers:
-            return np.asarray(_joint_entropies(self.codes, part, offsets, cells, self._table))
-
+        cells = (int(other.max()) + 1) * self._bins
+        offsets = (other.astype(np.uint32) * self._bins).astype(np.min_scalar_type(cells - 1))
+        of = partial(_uncertainties, self.codes, self._entropies, offsets, cells, self._table)
         if len(rows) * len(other) < _WORTH_A_THREAD:
-            together = joint(rows)
-        else:
-            together = np.concatenate(list(threaded(joint, np.array_split(rows, cores()))))
-        apart = self._entropies[rows] + _entropies(offsets[None], cells, self._table)
-        # Rounded, so that what is equal on paper, zero above all, is equal here.
-        return np.asarray(2 * (apart - together) / np.maximum(apart, 1)).round(12)
+            return np.asarray(of(rows))
+        return np.concatenate(list(threaded(of, np.array_split(rows, cores()))))
