@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from nirvis import NirvisError, graphs
+from nirvis import Crop, NirvisError, graphs
 from nirvis.deep.backbone import Backbone, seeded, untrained_light_cnn
 from nirvis.deep.idr import IdrHead, IdrTask
 from nirvis.deep.trainer import Schedule, Trainer
@@ -92,9 +92,8 @@ def test_the_onnx_model_agrees_with_pytorch(use_maxout):
         0
     ].detach()
     assert len(expected) == (8 if use_maxout else 16)
-    np.testing.assert_allclose(
-        OnnxEncoder(graph, start.preprocessing).run(pixels), expected, rtol=1e-3, atol=1e-3
-    )
+    found = OnnxEncoder(graph, start.preprocessing).encode(Crop(pixels, None, (0, 0, 0, 0), False))
+    np.testing.assert_allclose(found, expected, rtol=1e-3, atol=1e-3)
 
 
 def test_a_loss_that_is_not_finite_stops_training():
