@@ -1,12 +1,22 @@
 import re
 import subprocess
+import sys
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
 import httpx
 import pytest
-from support import NIRVIS, started
+from support import NIRVIS, SHARED, started
+
+# The service loads the detector as it starts. Tests that don't ask for `data` never use it.
+WITHOUT_DETECTOR = """
+from nirvis import cli
+from nirvis.faces import detect, landmarks
+detect.network = landmarks.network = lambda: None
+cli.main()
+"""
+PROGRAM = NIRVIS if SHARED.is_dir() else [sys.executable, "-c", WITHOUT_DETECTOR]
 
 
 @dataclass
@@ -22,7 +32,7 @@ def serve(tmp_path):
     with ExitStack() as stack:
 
         def serve(*arguments, token=""):
-            command = *NIRVIS, "serve", tmp_path / "g", "--port", 0, *arguments
+            command = *PROGRAM, "serve", tmp_path / "g", "--port", 0, *arguments
             process = stack.enter_context(
                 started(*command, env={"NIRVIS_TOKEN": token}, stdout=subprocess.PIPE)
             )
