@@ -1,4 +1,4 @@
-"""python -m benchmarks DATA [NAME...], where DATA holds the folders rap3df and london."""
+"""python -m benchmarks DATA [NAME...], where DATA holds the folders of faces."""
 
 import argparse
 import multiprocessing
@@ -13,29 +13,35 @@ _SPEED = {
     "networks": ["lightcnn", "training"],
     "search": ["search"],
     "service": ["service", "overload"],
+    "video": ["video"],
     "scale": ["casia"],
 }
-_ACCURACY = ["adapt", "london", "pca"]
-_MODULES = {name: module for module, names in _SPEED.items() for name in names}
+_ACCURACY = {
+    "accuracy": ["adapt", "london", "pca"],
+    "decisions": ["groups", "spoilt", "names", "rates"],
+    "mistakes": ["conflicts", "rebuild"],
+    "tracks": ["changes", "operators", "found", "ghosts"],
+}
+_MODULES = {name: module for module, names in (_SPEED | _ACCURACY).items() for name in names}
 
 
 def _run(name: str, data: Path) -> None:
-    module = import_module(f"benchmarks.{_MODULES.get(name, 'accuracy')}")
+    module = import_module(f"benchmarks.{_MODULES[name]}")
     with tempfile.TemporaryDirectory() as scratch:
         getattr(module, name)(data, Path(scratch))
 
 
 def main() -> None:
-    known = [*_MODULES, *_ACCURACY]
+    known = list(_MODULES)
     parser = argparse.ArgumentParser("python -m benchmarks")
-    parser.add_argument("data", type=Path, help="the folder that holds rap3df and london")
+    parser.add_argument("data", type=Path, help="the folder that holds rap3df, lfw and the rest")
     parser.add_argument("names", nargs="*", help=f"of {', '.join(known)}; by default all of speed")
     arguments = parser.parse_args()
     if unknown := set(arguments.names) - set(known):
         parser.error(f"there is no benchmark {min(unknown)}")
     print("A ratio is the peer's time over ours.")
     failed = False
-    for name in arguments.names or _MODULES:
+    for name in arguments.names or [name for names in _SPEED.values() for name in names]:
         print(name, flush=True)
         # A process each, so that none inherits another's threads or allocator.
         job = multiprocessing.get_context("fork").Process(

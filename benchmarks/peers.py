@@ -13,7 +13,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-Embed = Callable[[str], np.ndarray | None]
+Embed = Callable[[str | np.ndarray], np.ndarray | None]
 
 _TEMPLATE = [38.2946, 51.6963, 73.5318, 51.5014, 56.0252, 71.7366, 41.5493, 92.3655, 70.7299, 92.2041]  # fmt: skip # noqa: E501
 
@@ -27,8 +27,8 @@ def plain(yunet: str, edgeface: str) -> Embed:
     session = onnxruntime.InferenceSession(edgeface, providers=["CPUExecutionProvider"])
     name, template = session.get_inputs()[0].name, np.array(_TEMPLATE).view(complex)
 
-    def embed(path: str) -> np.ndarray | None:
-        image = cv2.imread(path)
+    def embed(picture: str | np.ndarray) -> np.ndarray | None:
+        image = cv2.imread(picture) if isinstance(picture, str) else picture
         detector.setInputSize(image.shape[1::-1])
         faces = detector.detect(image)[1]
         if faces is None:

@@ -11,13 +11,13 @@ import nirvis
 from benchmarks import inputs, peers
 from benchmarks.measure import NIRVIS, calls, compare, in_turns, note, process
 from nirvis import weights
-from nirvis.models.model import attempt
+from nirvis.errors import attempt
 
 _PLAIN = "the plain recipe"
 _IMPORTS = "import numpy, cv2, onnxruntime"
 
 
-def _plain_files(scratch: Path) -> tuple[str, str]:
+def plain_files(scratch: Path) -> tuple[str, str]:
     nirvis.export("edgeface-xs", scratch / "edgeface.onnx")
     return str(weights.fetch("yunet")), str(scratch / "edgeface.onnx")
 
@@ -32,7 +32,7 @@ def _named(data: Path, embed: peers.Embed, npz: Path, truth: dict[str, str]) -> 
 
 
 def embed(data: Path, scratch: Path) -> None:
-    files, model = _plain_files(scratch), nirvis.load_model()
+    files, model = plain_files(scratch), nirvis.load_model()
     ours, theirs = scratch / "ours.npz", scratch / "theirs.npz"
     inputs.enrolled(data, scratch / "g").close()
     for count, width, height in [(1, 640, 480), (600, 640, 480), (100, 1920, 1080)]:
@@ -56,7 +56,7 @@ def embed(data: Path, scratch: Path) -> None:
 
 
 def api(data: Path, scratch: Path) -> None:
-    plain, model = peers.plain(*_plain_files(scratch)), nirvis.load_model()
+    plain, model = peers.plain(*plain_files(scratch)), nirvis.load_model()
     for count, width, height in [(200, 640, 480), (20, 1920, 1080), (4, 4032, 3024)]:
         paths = list(inputs.frames(data, scratch / f"{width}", count, width, height))
         costs = calls(

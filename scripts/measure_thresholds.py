@@ -2,8 +2,7 @@
 
     python scripts/measure_thresholds.py RAP3DF_MANIFEST LONDON_FOLDER
 
-Run it again after any change to the preprocessing. Where both sets give a threshold, the stricter
-is kept.
+Where both sets give a threshold, the stricter is kept.
 """
 
 import sys
@@ -12,7 +11,7 @@ from pathlib import Path
 import msgspec
 
 import nirvis
-from nirvis.models import Thresholds
+from nirvis.decision import Thresholds
 from nirvis.recipes.lightcnn import read_vis_folder
 
 OUT = Path(__file__).parent.parent / "src" / "nirvis" / "models" / "published_thresholds.json"
@@ -22,11 +21,11 @@ def main() -> None:
     measured = {}
     for name in ("edgeface-xs", "edgeface-xxs"):
         model = nirvis.load_model(name)
-        model.thresholds = Thresholds()
+        model.thresholds = Thresholds(crowd=name)
         camera = nirvis.calibrate(sys.argv[1], model).thresholds
         studio = nirvis.calibrate(read_vis_folder(Path(sys.argv[2])), model).thresholds
         photos = camera.tails["vis-vis"].at_least(studio.tails["vis-vis"])
-        measured[name] = Thresholds(camera.tails | {"vis-vis": photos})
+        measured[name] = Thresholds(camera.tails | {"vis-vis": photos}, name)
     OUT.write_bytes(msgspec.json.format(msgspec.json.encode(measured)) + b"\n")
 
 

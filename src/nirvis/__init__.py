@@ -9,9 +9,9 @@ if TYPE_CHECKING:
     from nirvis.experiments.evaluation import evaluate
     from nirvis.experiments.papers import reproduce
     from nirvis.faces import ALIGNMENTS, Crop
+    from nirvis.gallery import Gallery
     from nirvis.keypoints.dsift import dsift
     from nirvis.keypoints.fcbf import FCBF
-    from nirvis.matching import Gallery
     from nirvis.models import Encoder, Model, load_model
     from nirvis.models.quantise import export
     from nirvis.parallel import cluster
@@ -32,7 +32,7 @@ _MODULES = {
     "faces": "ALIGNMENTS Crop",
     "keypoints.dsift": "dsift",
     "keypoints.fcbf": "FCBF",
-    "matching": "Gallery",
+    "gallery": "Gallery",
     "models": "Encoder Model load_model",
     "models.quantise": "export",
     "parallel": "cluster",

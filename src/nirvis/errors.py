@@ -1,9 +1,17 @@
 """The errors that a user can cause. Anything else that escapes is a bug in nirvis."""
 
-from collections.abc import Iterable
-from typing import Literal
+import copy
+from collections.abc import Callable, Iterable
+from typing import Literal, TypeVar
 
-FailureKind = Literal["no_face", "several_faces", "unreadable", "too_large"]
+FailureKind = Literal[
+    "no_face", "several_faces", "unreadable", "too_large", "poor_face", "conflict"
+]
+
+_LINE = 200
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 class NirvisError(Exception):
@@ -24,18 +32,62 @@ class InputError(NirvisError):
 
     def detached(self) -> "InputError":
         """A copy to keep as a value: the original's traceback holds the picture's pixels."""
-        return InputError(self.path, self.kind, self.reason)
+        return copy.copy(self)
 
-    def as_json(self) -> dict[str, str]:
+    def as_json(self) -> dict[str, object]:
         return {"path": self.path, "error": self.kind, "message": str(self)}
+
+    @staticmethod
+    def raise_any(results: Iterable[object]) -> None:
+        """Raise the first failure among these results, if there is one."""
+        for result in results:
+            if isinstance(result, InputError):
+                raise result
+
+
+class ConflictError(InputError):
+    """The face is someone else's, or unlike this person's."""
+
+    def __init__(self, path: str, reason: str, other: tuple[str, str | None], face: bytes) -> None:
+        super().__init__(path, "conflict", reason)
+        self.args = path, reason, other, face
+        self.other = other
+        """The name and id of the person with whose pictures it conflicts."""
+        self.face = face
+        """The refused face, as a JPEG."""
+
+    def as_json(self) -> dict[str, object]:
+        return super().as_json() | {"other": dict(zip(("name", "id"), self.other, strict=True))}
 
 
 class UnknownPersonError(NirvisError):
-    """The gallery has nobody of that name."""
+    """The gallery has no such person, template or visit."""
+
+
+class AmbiguousPersonError(NirvisError):
+    """A name stands for several people."""
+
+
+class ModelMismatchError(NirvisError):
+    """A gallery's model can't be found, or is not the one that made it."""
 
 
 class StorageError(NirvisError):
     """The gallery's file is damaged, or can't be read or written."""
+
+
+def brief(value: object) -> str:
+    """Someone's input, as much of it as a message should repeat."""
+    text = str(value)
+    return text if len(text) <= _LINE else f"{text[: _LINE // 2]}… ({len(text):,} characters)"
+
+
+def attempt(function: Callable[[Item], Result], item: Item) -> Result | InputError:
+    """The result, or the failure as a value, so that one bad picture doesn't stop a batch."""
+    try:
+        return function(item)
+    except InputError as error:
+        return error.detached()
 
 
 def count_unreadable(failures: Iterable[InputError]) -> int:

@@ -89,7 +89,7 @@ def test_sface_loads_by_name_from_a_stand_in(tmp_path, monkeypatch, photos):
 
 
 def test_a_newer_file_is_refused_and_left_alone(toy, tmp_path):
-    path = write(tmp_path / "new.nirvis", {"model.json": json.dumps({"format": 2})})
+    path = write(tmp_path / "new.nirvis", {"model.json": json.dumps({"format": 3})})
     before = path.read_bytes()
     with pytest.raises(NirvisError, match=r"new\.nirvis: made by a newer nirvis"):
         load_model(path)

@@ -12,13 +12,13 @@ from dataclasses import asdict
 from pathlib import Path
 
 import pytest
+from nirvis.gallery import schema
 
 import nirvis
-from nirvis.matching import store
 from nirvis.models import file
 
 HERE = Path(__file__).parent
-CURRENT = HERE / f"gallery-{store.FORMAT}-model-{file.FORMAT}.zip"
+CURRENT = HERE / f"gallery-{schema.FORMAT}-model-{file.FORMAT}.zip"
 MODELS = ("keypoints.nirvis", "network.nirvis", "network.onnx")
 
 

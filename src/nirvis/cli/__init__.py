@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from nirvis.cli import experiments, faces, gallery, models, training
+from nirvis.cli import experiments, faces, gallery, identify, models, training, watching
 from nirvis.cli.output import PlainFormatter, complain
 from nirvis.errors import NirvisError
 
@@ -21,10 +21,10 @@ app = typer.Typer(
 for command in (
     experiments.demo,
     faces.enroll,
-    faces.identify,
+    identify.identify,
     faces.verify,
     faces.embed,
-    gallery.serve,
+    watching.serve,
     training.train,
     training.calibrate,
     training.export,

@@ -1,11 +1,10 @@
-"""enroll, identify, verify and embed."""
+"""enroll, verify and embed."""
 
 import os
 from collections.abc import Iterator
 from dataclasses import asdict
-from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -13,29 +12,36 @@ import nirvis
 from nirvis.cli import options
 from nirvis.cli.options import modality_of
 from nirvis.cli.output import Outcomes
-from nirvis.defaults import DEFAULT_MODEL, IDENTIFY_FAR, VERIFY_FAR
+from nirvis.defaults import DEFAULT_MODEL, VERIFY_FAR
 from nirvis.errors import InputError
-
-if TYPE_CHECKING:
-    from nirvis.matching import Identification
 
 
 def files_in(paths: list[str], *, videos: bool = False) -> Iterator[str]:
     """The paths as they were given, with each folder replaced by what it holds."""
-    from nirvis.faces.source import MEDIA_SUFFIXES, PICTURE_SUFFIXES, paths_under
+    from nirvis.media.folders import paths_under
 
     for path in paths:
-        suffixes = MEDIA_SUFFIXES if videos else PICTURE_SUFFIXES
         # An empty folder stays, to fail as an input of its own.
-        yield from (os.path.isdir(path) and paths_under(path, suffixes)) or [path]
+        yield from (os.path.isdir(path) and paths_under(path, videos=videos)) or [path]
 
 
 def enroll(
     gallery: options.GalleryFile,
-    paths: options.Media,
-    name: Annotated[
-        str | None, Option(help="Whose they are. Without it, give a folder of person folders.")
-    ] = None,
+    paths: Annotated[
+        list[str],
+        Argument(
+            metavar="PATH...",
+            help="A folder of person folders, or a CSV list of name, path and id. "
+            "With --name: pictures, folders, videos or a camera.",
+        ),
+    ],
+    name: Annotated[str | None, Option(help="Whose they are.")] = None,
+    id: Annotated[str | None, Option(help="That person's id, which tells namesakes apart.")] = None,
+    name_from_file: Annotated[
+        bool, Option("--name-from-file", help="Each file is named after its person.")
+    ] = False,
+    force: Annotated[bool, Option("--force", help="Admit conflicts, as for twins.")] = False,
+    no_faces: options.NoFaces = False,
     model: options.GalleryModel = None,
     modality: options.Modalities = None,
     seconds: options.Seconds = None,
@@ -43,68 +49,20 @@ def enroll(
     json: options.Json = False,
 ) -> None:
     """Add people to a gallery, which is made if there is none."""
+    from nirvis.decision import Who
+
     outcomes = Outcomes(json)
-    with nirvis.Gallery(gallery, model) as opened, nirvis.cluster(scheduler):
+    with nirvis.Gallery(gallery, model, faces=not no_faces) as opened, nirvis.cluster(scheduler):
         for result in opened.enroll_many(
-            paths, name=name, modality=modality_of(modality), seconds=seconds
-        ):
+            paths, name=name, id=id, name_from_file=name_from_file,
+            modality=modality_of(modality), seconds=seconds, force=force,
+        ):  # fmt: skip
             if isinstance(result, InputError):
                 outcomes.failure(result)
             else:
                 verb = "enrolled" if result.added else "was already enrolled"
-                outcomes.result(asdict(result), f"{result.path}: {verb} as {result.name}")
-    outcomes.exit()
-
-
-def _verdict(found: "Identification") -> str:
-    if not found.candidates:
-        return "unknown (the gallery is empty)"
-    candidates = (
-        f"{c.name} {c.score:.2f}"
-        + (f" of {c.threshold:.2f} needed" if c.threshold and not place else "")
-        for place, c in enumerate(found.candidates)
-    )
-    return f"{found.match or 'unknown'}  ({', '.join(candidates)})"
-
-
-def identify(
-    gallery: options.GalleryFile,
-    paths: options.Media,
-    top: Annotated[int, Option(min=1, help="How many candidates to list.")] = 3,
-    far: Annotated[
-        float, Option(metavar="RATE", help="The share of strangers who may get a name.")
-    ] = IDENTIFY_FAR,
-    model: options.GalleryModel = None,
-    modality: options.Modalities = None,
-    seconds: options.Seconds = None,
-    json: options.Json = False,
-) -> None:
-    """Say who each face is, or that it is unknown."""
-    from nirvis.faces.video import is_video
-
-    outcomes, spectrum = Outcomes(json), modality_of(modality)
-    with nirvis.Gallery(gallery, model, create=False) as opened:
-        for are_videos, group in groupby(list(files_in(paths, videos=True)), is_video):
-            if not are_videos:
-                for faces in opened.identify_many(group, top=top, far=far, modality=spectrum):
-                    if isinstance(faces, InputError):
-                        outcomes.failure(faces)
-                        continue
-                    for face in faces:
-                        where = f" at {face.box[0]},{face.box[1]}" * (len(faces) > 1)
-                        outcomes.result(face.as_json(), f"{face.path}{where}: {_verdict(face)}")
-                continue
-            for video in group:
-                try:
-                    for track in opened.identify_video(
-                        video, top=top, far=far, modality=spectrum, seconds=seconds
-                    ):
-                        when = f"{track.start:.1f}-{track.end:.1f} s" + " so far" * (
-                            not track.final
-                        )
-                        outcomes.result(track.as_json(), f"{track.path} {when}: {_verdict(track)}")
-                except InputError as error:
-                    outcomes.failure(error)
+                line = f"{result.path}: {verb} as {Who(result.name, result.id)}"
+                outcomes.result(asdict(result), line)
     outcomes.exit()
 
 
@@ -119,15 +77,17 @@ def verify(
     json: options.Json = False,
 ) -> None:
     """Say whether two pictures show one person."""
+    from nirvis.reports.words import against
+
     outcomes = Outcomes(json)
     try:
         result = nirvis.load_model(model).verify(a, b, far=far, modality=modality_of(modality))
     except InputError as error:
         outcomes.failure(error)
     else:
-        needed = "no threshold" if result.threshold is None else f"threshold {result.threshold:.2f}"
-        verdict = "match" if result.match else "no match"
-        outcomes.result(asdict(result), f"{verdict}  (score {result.score:.2f}, {needed})")
+        poor = f", a poor face of quality {result.quality:.2f}" * (result.reason == "poor_face")
+        line = f"({against(result.score, result.threshold)}{poor})"
+        outcomes.result(asdict(result), f"{'match' if result.match else 'no match'}  {line}")
     outcomes.exit()
 
 

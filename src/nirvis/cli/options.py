@@ -42,11 +42,15 @@ Backbone = Annotated[
 ]
 Modalities = Annotated[
     Spectrum | None,
-    Option(
-        "--modality", help="What the pictures are. Unsaid, grey ones get the stricter threshold."
-    ),
+    Option("--modality", help="What the grey pictures are. The default model needs no telling."),
 ]
 Seconds = Annotated[float | None, Option(min=0.1, help="Use only this much of a video or camera.")]
+StrangerRate = Annotated[
+    float, Option("--far", metavar="RATE", help="The share of strangers who may get a name.")
+]
+NoFaces = Annotated[
+    bool, Option("--no-faces", help="Make a gallery that keeps no pictures of faces.")
+]
 Json = Annotated[bool, Option("--json", help="Print one JSON object a line.")]
 Scheduler = Annotated[
     str | None,

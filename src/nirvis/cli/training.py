@@ -1,6 +1,6 @@
 """train, pretrain, calibrate and export."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -13,24 +13,22 @@ from nirvis.defaults import DEFAULT_MODEL, DEFAULT_RECIPE, VERIFY_FAR
 if TYPE_CHECKING:
     from nirvis.models import Model
 
-_FIGURES = {"rank1": "Rank-1", "vr_at_1_percent": "VR at FAR 1%"}
+_COLUMNS = ["", "Right names", "95% interval", "Rank-1", "VR at FAR 1%"]
+
+
+def _cells(figures: dict[str, Any]) -> list[str]:
+    def percent(*shares: float | None) -> str:
+        return "–".join("–" if share is None else f"{100 * share:.1f}" for share in shares)
+
+    named = percent(figures["right_names"]), percent(*figures["interval"] or [None])
+    return [*named, percent(figures["rank1"]), percent(figures["vr_at_1_percent"])]
 
 
 def _show_check(model: "Model") -> None:
     if check := model.provenance.get("check"):
-        say(f"On {check['people']} people who were set aside, in percent:")
-        rows = [
-            [
-                when,
-                *(
-                    "–" if check[when][key] is None else f"{100 * check[when][key]:.1f}"
-                    for key in _FIGURES
-                ),
-            ]
-            for when in ("before", "after")
-            if when in check
-        ]
-        show_table(["", *_FIGURES.values()], rows)
+        say(f"On {check['people']} people who were set aside, at the default decision, in percent:")
+        rows = [[when, *_cells(check[when])] for when in ("before", "after") if when in check]
+        show_table(_COLUMNS, rows)
         if "verdict" in check:
             say(check["verdict"])
 
@@ -42,8 +40,13 @@ def _show_thresholds(model: "Model", out: str) -> None:
             if tail.measured_down_to < 1
             else "are too few to support a rate, so all"
         )
+        measured = (
+            f"thresholds raised by {tail.excess:.3f}"
+            if model.thresholds.crowd
+            else f"threshold {tail.at(VERIFY_FAR):.3f} for FAR {VERIFY_FAR:.1%}"
+        )
         say(
-            f"{pair.upper()} threshold for FAR {VERIFY_FAR:.1%}: {tail.at(VERIFY_FAR):.3f}. "
+            f"{pair.upper()}: {measured}. "
             f"{tail.people} people {support} are extrapolated, on the strict side."
         )
     say(f"Wrote {out}")

@@ -7,8 +7,10 @@ from typing import NamedTuple
 from nirvis.datasets.dataset import Dataset, Fold, Sample
 from nirvis.errors import NirvisError
 from nirvis.faces import Modality, Source
-from nirvis.faces.source import ANNOTATION_SUFFIXES, PICTURE_SUFFIXES, files_under
+from nirvis.faces.source import ANNOTATION_SUFFIXES
 from nirvis.files import read_text
+from nirvis.media.folders import everything_under
+from nirvis.media.kinds import PICTURE_SUFFIXES
 from nirvis.progress import log
 
 _LISTS = ("vis_train", "nir_train", "vis_gallery", "nir_probe")
@@ -55,7 +57,7 @@ def _read_list(path: Path, modality: str) -> list[tuple[_Key, str]]:
 def _index(root: Path, suffixes: frozenset[str]) -> dict[bool, dict[_Key, Path]]:
     """The files of full pictures (under False) and of ready crops (under True)."""
     found: dict[bool, dict[_Key, Path]] = {False: {}, True: {}}
-    for file in files_under(root.absolute(), suffixes):
+    for file in (f for f in everything_under(root.absolute()) if f.suffix.lower() in suffixes):
         if parsed := _parse(file.relative_to(root.absolute()).as_posix()):
             found[parsed[1]][parsed[0]] = file
     return found

@@ -28,6 +28,11 @@ class Sample:
         self.modality = modality
         self.capture = capture
 
+    @property
+    def instant(self) -> object:
+        """Equal for twins, which were taken together."""
+        return (self.subject, self.capture) if self.capture else self
+
     def __repr__(self) -> str:
         return f"Sample({self.source.name!r}, {self.subject!r}, {self.modality!r})"
 

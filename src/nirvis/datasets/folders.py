@@ -5,7 +5,7 @@ from pathlib import Path
 from nirvis.datasets.dataset import Dataset, Sample
 from nirvis.errors import NirvisError
 from nirvis.faces import MODALITIES, Source
-from nirvis.faces.source import files_under
+from nirvis.media.folders import files_under
 from nirvis.progress import log
 
 

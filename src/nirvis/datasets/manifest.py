@@ -1,7 +1,5 @@
-"""Read a CSV manifest, as spreadsheets save it."""
+"""Read a CSV manifest."""
 
-import csv
-import io
 import math
 import os
 import re
@@ -12,15 +10,12 @@ from pathlib import Path
 from nirvis.datasets.dataset import Dataset, Fold, Sample, fold_testing
 from nirvis.errors import NirvisError
 from nirvis.faces import MODALITIES, Source
-from nirvis.files import read_text
+from nirvis.table import Row, read_table, require_once
 
 _REQUIRED = ("path", "subject", "modality")
 _EYES = ("left_eye_x", "left_eye_y", "right_eye_x", "right_eye_y")
 _KNOWN = (*_REQUIRED, "role", "fold", "capture", *_EYES)
 _ROLES = ("train", "gallery", "probe")
-_TITLE_LINES = 20
-
-Row = dict[str, str]
 
 
 def read_manifest(path: Path) -> Dataset:
@@ -92,35 +87,9 @@ def _eyes(row: Row) -> tuple[float, float, float, float] | None:
     return a, b, c, d
 
 
-def _column(cell: str) -> str:
-    return re.sub(r"[\s_-]+", "_", cell.strip().strip('"').lower())
-
-
-def _header(path: Path, lines: list[str]) -> tuple[int, str]:
-    """The header's line, which may follow a title, and the separator that it uses."""
-    for number, line in enumerate(lines[:_TITLE_LINES]):
-        for separator in ",;\t|":
-            if set(_REQUIRED) <= set(map(_column, line.split(separator))):
-                return number, separator
-    raise NirvisError(f"{path}: no header with the columns path, subject and modality")
-
-
 def _rows(path: Path) -> Iterator[tuple[int, Row]]:
-    lines = io.StringIO(read_text(path)).readlines()
-    start, separator = _header(path, lines)
-    reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True, strict=True)
-    try:
-        columns = [_column(cell) for cell in next(reader)]
-        for column in columns:
-            if column in _KNOWN and columns.count(column) > 1:
-                raise NirvisError(f"{path}: the column {column} appears twice")
-            if "eye" in column and not set(_EYES) <= set(columns):
-                raise NirvisError(f"{path}: eye positions need the columns {', '.join(_EYES)}")
-        for record in reader:
-            cells = [cell.strip() for cell in record]
-            if any(cells[len(columns) :]):
-                raise csv.Error(f"more cells than columns; quote any that holds {separator!r}")
-            if any(cells) and list(map(_column, cells)) != columns:
-                yield start + reader.line_num, dict(zip(columns, cells, strict=False))
-    except csv.Error as error:
-        raise NirvisError(f"{path}, line {start + reader.line_num}: {error}") from error
+    columns, rows = read_table(path, set(_REQUIRED).issubset, "path, subject and modality")
+    require_once(path, columns, _KNOWN)
+    if any("eye" in column for column in columns) and not set(_EYES) <= set(columns):
+        raise NirvisError(f"{path}: eye positions need the columns {', '.join(_EYES)}")
+    return rows

@@ -26,9 +26,9 @@ def compare(gallery: Sequence[Sample], probes: Sequence[Sample], vectors: Vector
 
     twins = defaultdict(list)
     for column, sample in enumerate(gallery):
-        twins[_instant(sample)].append(column)
+        twins[sample.instant].append(column)
     for row, sample in enumerate(probes):
-        if found := twins.get(_instant(sample)):
+        if found := twins.get(sample.instant):
             scores[row, found] = np.nan
 
     people = {person: column for column, person in enumerate(people_of(gallery))}
@@ -36,10 +36,6 @@ def compare(gallery: Sequence[Sample], probes: Sequence[Sample], vectors: Vector
         firsts = np.unique([people[sample.subject] for sample in gallery], return_index=True)[1]
         scores = np.fmax.reduceat(scores, firsts, axis=1)
     return Comparison(scores, np.array([people.get(sample.subject, -1) for sample in probes]))
-
-
-def _instant(sample: Sample) -> object:
-    return (sample.subject, sample.capture) if sample.capture else sample
 
 
 def compare_in_turn(

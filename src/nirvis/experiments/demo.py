@@ -14,7 +14,7 @@ from nirvis.errors import NirvisError
 from nirvis.experiments.evaluation import Evaluation, Method, evaluate_methods
 from nirvis.faces import ALIGNMENTS, Crop
 from nirvis.files import write_text
-from nirvis.matching import Gallery
+from nirvis.gallery import Gallery
 from nirvis.models import Encoder, Model
 from nirvis.progress import log
 from nirvis.recipes import load_recipe, train

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from nirvis.arrays import Array, Floats, Pixels
-from nirvis.faces.exposure import Exposure
+from nirvis.arrays import Floats, Pixels
+from nirvis.faces.face import Box, Face
 from nirvis.faces.geometry import TEMPLATE, apply, as_complex, similarity, transform, warp
 
 MARGIN = 8
@@ -18,17 +18,6 @@ _KEYPOINT_FIVE = apply(similarity(TEMPLATE[:2], KEYPOINT_EYES), TEMPLATE)
 
 
 @dataclass(frozen=True, slots=True)
-class Face:
-    """A face in a picture, before it is cut out."""
-
-    box: Floats
-    five: Floats
-    landmarks: Floats | None
-    exposure: Exposure
-    confidence: float = 1.0
-
-
-@dataclass(frozen=True, slots=True)
 class Crop:
     """An aligned face: what an encoder sees."""
 
@@ -36,11 +25,11 @@ class Crop:
     """H×W×3 RGB if the picture is in natural colour and the alignment keeps it, else H×W."""
     landmarks: Floats | None
     """The 68 iBUG points in the crop. Always there if the alignment asks for them."""
-    box: tuple[int, int, int, int]
+    box: Box
     """The face in its picture, as left, top, width and height."""
     natural: bool
     """The picture is in natural colour, and so is VIS."""
-    confidence: float = 1.0
+    quality: float = 1.0
 
     def without_margin(self) -> "Crop":
         landmarks = None if self.landmarks is None else self.landmarks - MARGIN
@@ -62,8 +51,9 @@ class Alignment:
     def with_margin(self) -> "Alignment":
         return replace(self, margin=MARGIN)
 
-    def cut(self, pixels: Array, face: Face, *, is_crop: bool = False, scale: float = 1) -> Crop:
-        if is_crop:
+    def cut(self, face: Face) -> Crop:
+        pixels = face.pixels
+        if face.is_crop:
             factor = max(self.width / pixels.shape[1], self.height / pixels.shape[0])
             middle = complex(pixels.shape[1] - 1, pixels.shape[0] - 1) / 2
             matrix = transform(
@@ -77,10 +67,7 @@ class Alignment:
         if self.grey and crop.ndim == 3:
             crop = np.asarray(cv2.cvtColor(crop, cv2.COLOR_RGB2GRAY), np.uint8)
         landmarks = None if face.landmarks is None else apply(matrix, face.landmarks)
-        left, top, across, down = (round(value * scale) for value in face.box.tolist())
-        return Crop(
-            crop, landmarks, (left, top, across, down), face.exposure.natural, face.confidence
-        )
+        return Crop(crop, landmarks, face.whole_box(), face.exposure.natural, face.quality.value)
 
 
 def _arcface(five: Floats) -> Floats:

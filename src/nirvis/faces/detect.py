@@ -1,8 +1,9 @@
 """Find faces with YuNet: a cheap look first, and harder ones only if that finds nobody."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import product
 
 import cv2
 import numpy as np
@@ -15,7 +16,7 @@ from nirvis.runtime import shared_network
 _SURE = 0.6
 _LAST_RESORT = 0.45
 _STRIDES = (8, 16, 32)
-_COARSE_SIDE = 224
+_CLOSE_SIDE, _COARSE_SIDE, _LARGEST_SIDE = 128, 224, 960
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +25,10 @@ class Detection:
     centre: Floats
     size: Floats
     five: Floats
+
+    @property
+    def box(self) -> list[float]:
+        return [*(self.centre - self.size / 2).tolist(), *self.size.tolist()]
 
 
 network = shared_network(lambda: graphs.with_free_size(weights.fetch("yunet").read_bytes()))
@@ -82,17 +87,21 @@ def _tones(pixels: Array) -> Iterator[Callable[[Array], Pixels]]:
     yield _equalised
 
 
-def _looks(pixels: Array) -> Iterator[list[Detection]]:
+def _usual_side(pixels: Array) -> int:
     """YuNet sees faces of about 15 to 300 pixels, so half size serves from 30 pixels up."""
+    return min(max(max(pixels.shape[:2]) // 2, _COARSE_SIDE), _LARGEST_SIDE)
+
+
+def _looks(pixels: Array) -> Iterator[list[Detection]]:
     side = max(pixels.shape[:2])
-    usual = int(np.clip(side / 2, _COARSE_SIDE, 960))
+    usual = _usual_side(pixels)
     views = [_resized(pixels, usual)]
     if usual > 320:
         coarse, scale = _resized(views[0][0], _COARSE_SIDE)
         views.append((coarse, scale * views[0][1]))
     for tone in _tones(views[0][0]):
         yield [found for view, scale in views for found in _run(tone(view), scale)]
-    tight, scale = _resized(views[-1][0], 128)
+    tight, scale = _resized(views[-1][0], _CLOSE_SIDE)
     yield _run(_stretched(tight), scale * views[-1][1], border=32)
     fine, scale = _resized(pixels, int(np.clip(side, 320, 1920)))
     for tone in _tones(fine) if side > 320 else [_stretched]:
@@ -103,14 +112,21 @@ def _distinct(found: list[Detection]) -> list[Detection]:
     """The most confident of each group of boxes that mostly cover one another."""
     kept: list[Detection] = []
     for new in sorted(found, key=lambda detection: -detection.confidence):
-        if not any(_covered(new, old) > 0.5 for old in kept):
+        if not any(covered(new.box, old.box) > 0.5 for old in kept):
             kept.append(new)
     return kept
 
 
-def _covered(a: Detection, b: Detection) -> float:
-    sides = np.minimum((a.size + b.size) / 2 - abs(a.centre - b.centre), np.minimum(a.size, b.size))
-    return float(np.maximum(sides, 0).prod() / min(a.size.prod(), b.size.prod()))
+def _sure(found: list[Detection]) -> list[Detection]:
+    return _distinct([detection for detection in found if detection.confidence >= _SURE])
+
+
+def covered(a: Iterable[float], b: Iterable[float]) -> float:
+    """The share of the smaller of two boxes that lies within the other."""
+    (a_left, a_top, a_width, a_height), (b_left, b_top, b_width, b_height) = a, b
+    across = min(a_left + a_width, b_left + b_width) - max(a_left, b_left)
+    down = min(a_top + a_height, b_top + b_height) - max(a_top, b_top)
+    return max(across, 0) * max(down, 0) / max(min(a_width * a_height, b_width * b_height), 1e-9)
 
 
 def detect(pixels: Array) -> list[Detection]:
@@ -119,7 +135,45 @@ def detect(pixels: Array) -> list[Detection]:
         return []
     doubtful: list[Detection] = []
     for found in _looks(pixels):
-        if sure := [detection for detection in found if detection.confidence >= _SURE]:
-            return _distinct(sure)
+        if sure := _sure(found):
+            return sure
         doubtful += found
     return _distinct(doubtful)[:1]
+
+
+def candidates(pixels: Array) -> list[Detection]:
+    """All that the cheap look takes for a face, however doubtful."""
+    return _distinct(next(_looks(pixels)))
+
+
+def first_look(pixels: Array) -> list[Detection]:
+    return _sure(candidates(pixels))
+
+
+def dim_look(pixels: Array) -> list[Detection]:
+    """For a dim face beside something bright."""
+    view, scale = _resized(pixels, _usual_side(pixels))
+    return _sure(_run(_equalised(view), scale))
+
+
+def close_look(pixels: Array) -> list[Detection]:
+    """For a part of a picture that is about twice as wide as the face in it."""
+    view, scale = _resized(pixels, _CLOSE_SIDE)
+    return _sure(_run(_stretched(view), scale))
+
+
+def with_small_faces(pixels: Array, found: list[Detection]) -> list[Detection]:
+    """Add the faces that `detect` passes over in a picture too large to look at in half size."""
+    if max(pixels.shape[:2]) <= 2 * _LARGEST_SIDE:
+        return found
+    half, scale = _resized(pixels, max(pixels.shape[:2]) // 2)
+    small = []
+    # In tiles, each with its own tones. They overlap by more than any face that was passed over.
+    step = _LARGEST_SIDE - 32 * min(8, 1 + max(half.shape[:2]) // _LARGEST_SIDE)
+    starts = (range(0, max(1, side - _LARGEST_SIDE + step), step) for side in half.shape[:2])
+    for top, left in product(*starts):
+        tile, shift = half[top:, left:][:_LARGEST_SIDE, :_LARGEST_SIDE], (left, top) * scale
+        for new in _sure(_run(_stretched(tile), scale)):
+            small.append(replace(new, centre=new.centre + shift, five=new.five + shift))
+    new_ones = (new for new in small if all(covered(new.box, old.box) < 0.3 for old in found))
+    return found + _distinct(list(new_ones))

@@ -8,7 +8,7 @@ import numpy as np
 from nirvis.arrays import Array, Floats, Pixels
 from nirvis.faces.geometry import TEMPLATE, similarity, warp
 
-_HIGHLIGHT = 200
+HIGHLIGHT = 200
 _SWATCH = 28
 _FACE = np.s_[7:25, 7:21]
 _MIN_COLOUR_VARIETY = 0.018
@@ -49,7 +49,7 @@ class Exposure:
         """Eight bits with the face at a standard brightness; RGB if natural, else grey."""
         if crop.ndim == 3 and not self.natural:
             crop = np.asarray(cv2.transform(crop, np.full((1, 3), 1 / 3)))
-        return to_bytes(crop, self.black, _HIGHLIGHT / max(self.span, 1e-12))
+        return to_bytes(crop, self.black, HIGHLIGHT / max(self.span, 1e-12))
 
 
 def colour_variety(swatch: Floats) -> float:

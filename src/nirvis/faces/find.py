@@ -1,4 +1,4 @@
-"""Read a picture, locate its faces by annotation or detection, and cut them out."""
+"""Read a picture, and locate its faces by annotation or by detection."""
 
 from dataclasses import replace
 
@@ -6,68 +6,73 @@ import numpy as np
 
 from nirvis.arrays import Array, Floats
 from nirvis.errors import NirvisError
-from nirvis.faces.align import Alignment, Crop, Face
+from nirvis.faces.align import Alignment, Crop
 from nirvis.faces.decode import read_pixels
-from nirvis.faces.detect import Detection, detect
-from nirvis.faces.exposure import FEWEST_LEVELS, Exposure
-from nirvis.faces.geometry import TEMPLATE, apply, similarity
+from nirvis.faces.detect import Detection, detect, first_look, with_small_faces
+from nirvis.faces.examine import distinct, examined, realigned, remedied
+from nirvis.faces.exposure import Exposure
+from nirvis.faces.face import Face
+from nirvis.faces.geometry import TEMPLATE, apply, box_in, similarity
 from nirvis.faces.landmarks import five_of, mesh_landmarks, read_annotation
+from nirvis.faces.patch import from_patch
+from nirvis.faces.remedies import REMEDIES
 from nirvis.faces.source import Source
 
 _TEMPLATE_BOX = np.array([(56.0, 62.0), (12.0, 62.0)])  # The face's centre, and its left edge.
 _ENOUGH_PIXELS = 128
-_CLEAR_FACE = 0.8
 
 
-def all_faces(source: Source, alignment: Alignment, limit: int | None = None) -> list[Crop]:
-    """The faces in a picture, the most prominent first. Raises InputError if there is none."""
-    points = _given_points(source)
-    if points is not None or source.is_crop:
-        pixels, _ = read_pixels(source)
-        face = _given_face(source, pixels, points, alignment.landmarks)
-        return [alignment.cut(pixels, face, is_crop=source.is_crop)]
-
-    pixels, scale = read_pixels(source, reduced=True)
-    found = detect(pixels)
-    if scale > 1 and min((face.size.max() for face in found), default=0) < _ENOUGH_PIXELS:
-        pixels, scale = read_pixels(source)
-        found = detect(pixels)
-    found.sort(key=lambda face: -face.size.prod() * face.confidence**4)
-    faces = filter(None, (_refined(pixels, detection) for detection in found[:limit]))
-    crops = [alignment.cut(pixels, face, scale=scale) for face in faces]
-    if not crops and source.is_tight:
-        return all_faces(replace(source, is_crop=True), alignment)
-    if not crops:
-        raise source.failure("no_face", "no face found")
-    return crops
+def all_faces(source: Source, alignment: Alignment) -> list[Face]:
+    """Every face that might be named, the most prominent first. Raises InputError without one."""
+    return _faces(source, alignment, to_name=True)
 
 
 def main_face(source: Source, alignment: Alignment) -> Crop:
     """The largest clear face, for pictures that are known to be of one person."""
-    return all_faces(source, alignment, limit=1)[0]
+    face = _faces(source, alignment, limit=1)[0]
+    return alignment.cut(face)
 
 
-def only_face(source: Source, alignment: Alignment) -> Crop:
+def only_face(source: Source, alignment: Alignment) -> Face:
     """The face, where taking the wrong one of several would do harm."""
-    crops = all_faces(source, alignment)
-    if len(crops) > 1:
-        raise source.failure("several_faces", f"{len(crops)} faces found; crop it to one")
-    return crops[0]
+    faces = _faces(source, alignment)
+    if len(faces) > 1:
+        raise source.failure("several_faces", f"{len(faces)} faces found; crop it to one")
+    return faces[0]
 
 
-def _box(pixels: Array, centre: Floats, size: Floats) -> Floats:
-    low, high = np.clip([centre - size / 2, centre + size / 2], 0, pixels.shape[1::-1])
-    return np.concatenate([low, high - low])
+def _faces(
+    source: Source, alignment: Alignment, limit: int | None = None, to_name: bool = False
+) -> list[Face]:
+    if source.is_patch:
+        return [_with_landmarks(from_patch(source), alignment)]
+    points = _given_points(source)
+    if points is not None or source.is_crop:
+        return [_with_landmarks(_given_face(source, points), alignment)]
+
+    pixels, scale = read_pixels(source, reduced=not to_name)
+    found = detect(pixels)
+    if scale > 1 and min((face.size.max() for face in found), default=0) < _ENOUGH_PIXELS:
+        pixels, scale = read_pixels(source)
+        found = detect(pixels)
+    faces = faces_among(pixels, with_small_faces(pixels, found) if to_name else found, limit)
+    if not faces and source.is_tight:
+        return _faces(replace(source, is_crop=True), alignment)
+    if not faces:
+        raise source.failure("no_face", "no face found")
+    return [realigned(face) if to_name else replace(face, box=face.box * scale) for face in faces]
 
 
-def _refined(pixels: Array, found: Detection) -> Face | None:
-    exposure = Exposure.measure(pixels, found.five)
-    if pixels.dtype.kind == "u" and exposure.span < FEWEST_LEVELS:
-        return None
-    landmarks, sure = mesh_landmarks(pixels, exposure, found.five, found.centre, found.size.max())
-    box = _box(pixels, found.centre, found.size)
-    five = five_of(landmarks) if sure or found.confidence < _CLEAR_FACE else found.five
-    return Face(box, five, landmarks, exposure, found.confidence)
+def faces_among(pixels: Array, found: list[Detection], limit: int | None = None) -> list[Face]:
+    """The candidates that are faces. If none is a good one, what the remedies bring to light."""
+    faces: list[Face] = []
+    for detection in sorted(found, key=lambda face: -face.size.prod() * face.confidence**4):
+        if len(faces) != limit and (face := examined(pixels, detection)):
+            faces.append(face)
+    if not faces:
+        faces = [face for remedy in REMEDIES for face in remedied(pixels, remedy, first_look)]
+        faces.sort(key=lambda face: -face.box[2:].prod())
+    return distinct(faces)[:limit]
 
 
 def _given_points(source: Source) -> Floats | None:
@@ -80,7 +85,8 @@ def _given_points(source: Source) -> Floats | None:
         raise source.failure("unreadable", str(error)) from error
 
 
-def _given_face(source: Source, pixels: Array, points: Floats | None, landmarks: bool) -> Face:
+def _given_face(source: Source, points: Floats | None) -> Face:
+    pixels, _ = read_pixels(source)
     size = np.array(pixels.shape[1::-1])
     if points is None:
         points = TEMPLATE[:2] * size / 112
@@ -95,9 +101,19 @@ def _given_face(source: Source, pixels: Array, points: Floats | None, landmarks:
     five = (
         apply(similarity(TEMPLATE[:2], eyes), TEMPLATE) if all_points is None else five_of(points)
     )
+    centre, side = _extent(five)
+    box = box_in(pixels, centre, np.full(2, side))
+    face = Face.at(pixels, five, all_points, Exposure.measure(pixels, five), box)
+    return replace(face, is_crop=source.is_crop)
+
+
+def _extent(five: Floats) -> tuple[Floats, float]:
     centre, edge = apply(similarity(TEMPLATE, five), _TEMPLATE_BOX)
-    side = 2 * float(np.hypot(*(centre - edge)))
-    exposure = Exposure.measure(pixels, five)
-    if landmarks and all_points is None:
-        all_points, _ = mesh_landmarks(pixels, exposure, five, centre, side)
-    return Face(_box(pixels, centre, np.full(2, side)), five, all_points, exposure)
+    return centre, 2 * float(np.hypot(*(centre - edge)))
+
+
+def _with_landmarks(face: Face, alignment: Alignment) -> Face:
+    if face.landmarks is not None or not alignment.landmarks:
+        return face
+    landmarks, _ = mesh_landmarks(face.pixels, face.exposure, face.five, *_extent(face.five))
+    return replace(face, landmarks=landmarks)

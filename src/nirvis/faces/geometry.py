@@ -46,6 +46,12 @@ def inverse(matrix: Floats) -> Floats:
     return np.asarray(cv2.invertAffineTransform(matrix))
 
 
+def box_in(pixels: Array, centre: Floats, size: Floats) -> Floats:
+    """Left, top, width and height, cut to the picture."""
+    low, high = np.clip([centre - size / 2, centre + size / 2], 0, pixels.shape[1::-1])
+    return np.concatenate([low, high - low])
+
+
 def warp(pixels: Array, matrix: Floats, width: int, height: int, *, sharp: bool = False) -> Floats:
     """Resample to float32, extending the edges. Large faces are averaged down, not aliased."""
     corners = apply(inverse(matrix), np.array([[0, 0], [width, 0], [0, height], [width, height]]))

@@ -1,16 +1,18 @@
-"""Where a picture comes from, and which files in a folder are pictures."""
+"""Where a picture comes from."""
 
 import hashlib
+import io
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, TypeVar, cast
+from typing import BinaryIO, Literal, TypeVar, cast
 
 import numpy as np
+from PIL import Image
 
 from nirvis.arrays import Array
-from nirvis.errors import FailureKind, InputError, NirvisError
+from nirvis.errors import FailureKind, InputError, NirvisError, brief
 from nirvis.files import PathLike
 
 T = TypeVar("T")
@@ -18,15 +20,7 @@ Modality = Literal["vis", "nir"]
 MODALITIES: tuple[Modality, ...] = ("vis", "nir")
 
 MAX_PICTURE_BYTES = 2**28
-PICTURE_SUFFIXES = frozenset(
-    ".png .jpg .jpeg .jpe .jfif .bmp .tif .tiff .pgm .ppm .pnm .webp .heic .heif .avif .gif".split()  # noqa: SIM905
-)
-VIDEO_SUFFIXES = frozenset(
-    ".mp4 .m4v .mov .avi .mkv .webm .mpg .mpeg .mjpeg .mjpg .wmv .ts .h264".split()  # noqa: SIM905
-)
 ANNOTATION_SUFFIXES = (".pts", ".pos")
-MEDIA_SUFFIXES = PICTURE_SUFFIXES | VIDEO_SUFFIXES
-_SYSTEM_FOLDERS = ("__MACOSX", "@eaDir", "$RECYCLE.BIN")
 
 
 def require_modality(modality: str | None) -> None:
@@ -40,7 +34,7 @@ class Source:
 
     name: str
     """What results and errors call it: for a file, the path as the user gave it."""
-    content: Path | bytes | Array
+    content: Path | bytes | Array | Image.Image
     eyes: tuple[float, float, float, float] | None = None
     annotation: Path | None = None
     """A .pts or .pos file. Without one, such a file beside the picture is used."""
@@ -48,6 +42,8 @@ class Source:
     """The picture is a ready crop, to be taken as aligned."""
     is_tight: bool = False
     """The face fills the picture, which is taken as aligned only if detection fails."""
+    is_patch: bool = False
+    """The content is a face as `to_patch` stores it."""
 
     @staticmethod
     def of(picture: "Picture") -> "Source":
@@ -55,33 +51,46 @@ class Source:
             return picture
         if isinstance(picture, np.ndarray):
             return Source("<array>", picture)
-        if isinstance(picture, bytes):
-            return Source("<bytes>", picture)
-        if not isinstance(picture, str | os.PathLike):
-            raise NirvisError(
-                f"a picture is a path, bytes or a NumPy array, not a {type(picture).__name__}"
-            )
-        return Source(os.fspath(picture), Path(picture).absolute())
+        if isinstance(picture, Image.Image):
+            return Source(getattr(picture, "filename", "") or "<image>", picture)
+        if isinstance(picture, bytes | bytearray | memoryview):
+            return Source("<bytes>", bytes(picture))
+        if isinstance(picture, str | os.PathLike):
+            name = os.fspath(picture)
+            return Source(name if os.path.lexists(name) else brief(name), Path(picture).absolute())
+        if hasattr(picture, "read") and not isinstance(picture, io.TextIOBase):
+            label = getattr(picture, "name", None)
+            data = picture.read(MAX_PICTURE_BYTES + 1)
+            return Source(label if isinstance(label, str) else "<file>", data)
+        raise NirvisError(
+            "a picture is a path, bytes, a binary file, a PIL image or a NumPy array, "
+            f"not a {type(picture).__name__}"
+        )
 
     def failure(self, kind: FailureKind, reason: str) -> InputError:
         return InputError(self.name, kind, reason)
 
     def data(self) -> bytes:
-        """The file's bytes, or the array's."""
-        if isinstance(self.content, np.ndarray):
+        """The file's bytes, or the pixels'."""
+        if isinstance(self.content, np.ndarray | Image.Image):
             return self.content.tobytes()
         if isinstance(self.content, bytes):
+            self._require_size(len(self.content))
             return self.content
         try:
             if self.content.is_dir():
                 raise self.failure("unreadable", "a folder that holds no pictures")
-            if self.content.stat().st_size > MAX_PICTURE_BYTES:
-                limit = MAX_PICTURE_BYTES >> 20
-                raise self.failure("too_large", f"larger than the limit of {limit} MiB")
+            self._require_size(self.content.stat().st_size)
             with self.content.open("rb") as file:
                 return file.read(None if self.content.is_file() else MAX_PICTURE_BYTES)
-        except OSError as error:
-            raise self.failure("unreadable", error.strerror or str(error)) from error
+        except (OSError, ValueError) as error:  # Their own words would repeat the whole name.
+            raise self.failure("unreadable", getattr(error, "strerror", "not a path")) from None
+
+    def _require_size(self, size: int) -> None:
+        if size > MAX_PICTURE_BYTES:
+            raise self.failure(
+                "too_large", f"larger than the limit of {MAX_PICTURE_BYTES >> 20} MiB"
+            )
 
     def annotation_file(self) -> Path | None:
         if self.annotation or not (isinstance(self.content, Path) and self.content.name):
@@ -94,36 +103,13 @@ class Source:
         return hashlib.sha256(self.data()).digest()[:16]
 
 
-Picture = PathLike | Array | bytes | Source
-"""A path, a file's bytes, or a grey or RGB array of any depth."""
+Picture = PathLike | Array | bytes | bytearray | memoryview | BinaryIO | Image.Image | Source
+"""A path, a file's bytes, an open file, a PIL image, or a grey or RGB array of any depth."""
 
 
 def each(items: Iterable[T]) -> Iterable[T]:
     """The items, where a lone path or picture stands for a list of one, not for its letters."""
-    is_lone = isinstance(items, str | bytes | os.PathLike | Source | int)
+    is_lone = isinstance(items, str | bytes | bytearray | memoryview | io.IOBase) or not isinstance(
+        items, Iterable
+    )
     return [cast(T, items)] if is_lone else items
-
-
-def visible_entries(folder: Path) -> list[Path]:
-    """A folder's entries in order, less those that operating systems leave behind."""
-    names = sorted(entry.name for entry in folder.iterdir())
-    return [folder / name for name in names if name[0] != "." and name not in _SYSTEM_FOLDERS]
-
-
-def files_under(
-    folder: Path, suffixes: frozenset[str] = PICTURE_SUFFIXES, _above: tuple[Path, ...] = ()
-) -> Iterator[Path]:
-    """The pictures in a folder and its subfolders. Links are followed, but not in circles."""
-    if folder.resolve() in _above:
-        return
-    for entry in visible_entries(folder):
-        if entry.is_dir():
-            yield from files_under(entry, suffixes, (*_above, folder.resolve()))
-        elif entry.suffix.lower() in suffixes:
-            yield entry
-
-
-def paths_under(folder: PathLike, suffixes: frozenset[str]) -> list[str]:
-    """`files_under`, with the folder spelt as the user gave it."""
-    files = files_under(Path(folder), suffixes)
-    return [os.path.join(folder, file.relative_to(folder)) for file in files]

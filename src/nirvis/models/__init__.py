@@ -2,17 +2,7 @@
 
 from nirvis.models.encoder import Encoder
 from nirvis.models.load import ModelLike, load_model
-from nirvis.models.model import Embedded, Model, Verification
+from nirvis.models.model import Model
 from nirvis.models.onnx_encoder import OnnxEncoder
-from nirvis.models.thresholds import Thresholds
 
-__all__ = [
-    "Embedded",
-    "Encoder",
-    "Model",
-    "ModelLike",
-    "OnnxEncoder",
-    "Thresholds",
-    "Verification",
-    "load_model",
-]
+__all__ = ["Encoder", "Model", "ModelLike", "OnnxEncoder", "load_model"]

@@ -8,12 +8,12 @@ import msgspec
 import onnx
 
 from nirvis import graphs
+from nirvis.decision.thresholds import Thresholds
 from nirvis.errors import NirvisError
 from nirvis.files import atomic_write
-from nirvis.models.file import FORMAT, require_known_format
+from nirvis.models.file import FORMAT, require_known_format, upgraded
 from nirvis.models.model import Model
 from nirvis.models.onnx_encoder import OnnxEncoder
-from nirvis.models.thresholds import Thresholds
 from nirvis.weights import Preprocessing
 
 _KEY = "nirvis"
@@ -77,5 +77,7 @@ def exported_model(path: Path, graph: onnx.ModelProto) -> Model | None:
     metadata = msgspec.json.decode(document, type=_Metadata)
     if metadata.weights_sha256 != _weights_sha256(graph):
         return Model(OnnxEncoder(graph, metadata.preprocessing))
+    if metadata.format == 1:
+        metadata.thresholds = upgraded(metadata.thresholds, metadata.digest, metadata.provenance)
     encoder = OnnxEncoder(graph, metadata.preprocessing, digest=metadata.digest)
     return Model(encoder, metadata.thresholds, metadata.provenance)

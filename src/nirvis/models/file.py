@@ -8,12 +8,14 @@ from typing import Any
 
 import msgspec
 
+from nirvis.decision.crowd import CROWDS
+from nirvis.decision.thresholds import Thresholds
 from nirvis.errors import NirvisError
 from nirvis.files import atomic_write, open_archive, require_writable
 from nirvis.models.encoder import Encoder
-from nirvis.models.thresholds import Thresholds
+from nirvis.weights import PUBLISHED
 
-FORMAT = 1
+FORMAT = 2
 _HEADER = "model.json"
 # Imported on demand, so that matching with a network doesn't wait for Numba.
 _BUILT_IN = {
@@ -39,6 +41,17 @@ def require_known_format(path: Path, document: bytes | str) -> None:
         raise NirvisError(f"{path}: made by a newer nirvis (format {version}); upgrade to open it")
 
 
+def upgraded(thresholds: Thresholds, digest: str, provenance: dict[str, Any]) -> Thresholds:
+    """Format 1 names no crowd. A published recogniser has its own, also once it is adapted."""
+    recipe = provenance.get("recipe")
+    is_adapted = isinstance(recipe, dict) and recipe.get("method") == "adapt"
+    for name in CROWDS:
+        origins = name, PUBLISHED[name].file
+        if digest == PUBLISHED[name].sha256 or (is_adapted and recipe.get("backbone") in origins):  # type: ignore[union-attr]
+            return Thresholds(thresholds.tails, name)
+    return thresholds
+
+
 def write_model(
     path: Path, encoder: Encoder, thresholds: Thresholds, provenance: dict[str, Any]
 ) -> None:
@@ -59,6 +72,8 @@ def read_model(path: Path) -> tuple[Encoder, Header]:
         }
     require_known_format(path, files[_HEADER])
     header = msgspec.json.decode(files.pop(_HEADER), type=Header)
+    if header.format == 1:
+        header.thresholds = upgraded(header.thresholds, header.digest, header.provenance)
     return _encoder_class(header.encoder).from_files(files, header.digest), header
 
 

@@ -10,6 +10,7 @@ import msgspec
 
 from nirvis import graphs, weights
 from nirvis.checkpoint import read_checkpoint
+from nirvis.decision.thresholds import Thresholds
 from nirvis.defaults import DEFAULT_MODEL
 from nirvis.errors import NirvisError
 from nirvis.files import MAX_MODEL_BYTES, PathLike, require_size
@@ -17,7 +18,6 @@ from nirvis.models.export import exported_model
 from nirvis.models.file import read_model
 from nirvis.models.model import Model
 from nirvis.models.onnx_encoder import OnnxEncoder, parse_graph, usual_preprocessing
-from nirvis.models.thresholds import Thresholds
 
 ModelLike = Model | PathLike
 

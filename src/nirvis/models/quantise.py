@@ -13,12 +13,11 @@ import onnx
 
 from nirvis import graphs
 from nirvis.arrays import Floats, unit
-from nirvis.errors import NirvisError
+from nirvis.errors import NirvisError, attempt
 from nirvis.faces import Crop, Picture, Source, main_face
 from nirvis.files import PathLike, require_writable
 from nirvis.models.export import embedding_graph, network_of, write_onnx
 from nirvis.models.load import ModelLike, load_model
-from nirvis.models.model import attempt
 from nirvis.models.onnx_encoder import OnnxEncoder
 from nirvis.parallel import threaded
 from nirvis.runtime import save_folded

@@ -7,10 +7,11 @@ import numpy as np
 
 from nirvis import graphs
 from nirvis.datasets import Sample, people_of, set_aside
+from nirvis.decision.calibration import Faces, calibrated
 from nirvis.defaults import DEFAULT_MODEL
 from nirvis.models import Encoder, Model, OnnxEncoder, load_model
 from nirvis.models.export import network_of
-from nirvis.recipes.recipe import DeepRecipe, Figures, Rate, figures, thresholds
+from nirvis.recipes.recipe import DeepRecipe, Figures, Rate, figures
 from nirvis.recipes.workspace import Workspace
 
 _EPOCHS = 8
@@ -34,20 +35,23 @@ class Adapt(DeepRecipe, frozen=True, kw_only=True):
         learnt, aside = set_aside(list(workspace.crops(samples, untuned.alignment)), self.seed)
         tuned = self._tuned(untuned, learnt, workspace)
 
-        vectors = workspace.embed(untuned, aside)
-        encoder, before = untuned, figures(vectors)
-        verdict = (
-            f"Tuning did worse on them, so the model keeps the weights of {Path(start.name).name}."
-        )
-        for share in _SHARES:
-            candidate = _between(untuned, tuned, share)
-            if _is_no_worse(figures(tried := workspace.embed(candidate, aside)), before):
-                encoder, vectors = candidate, tried
-                verdict = f"Tuned on the other {len(people_of(learnt))} people."
+        def faces_by(encoder: Encoder) -> Faces:
+            return workspace.faces(workspace.embed(encoder, aside), encoder.alignment)
+
+        before = figures(faces_by(untuned), start.thresholds)
+        for share in (*_SHARES, 0):
+            encoder = _between(untuned, tuned, share) if share else untuned
+            faces = faces_by(encoder)
+            thresholds = calibrated(faces, start.thresholds)
+            if _is_no_worse(after := figures(faces, thresholds), before):
                 break
-        check = {"people": len(people_of(aside)), "before": before, "after": figures(vectors)}
-        measured = thresholds(vectors).backed_by(start.thresholds)
-        return Model(encoder, measured, {"check": check | {"verdict": verdict}})
+        verdict = (
+            f"Tuned on the other {len(people_of(learnt))} people."
+            if share
+            else f"Tuning did worse on them, so the weights stay those of {Path(start.name).name}."
+        )
+        check = {"people": len(people_of(aside)), "before": before, "after": after}
+        return Model(encoder, thresholds, {"check": check | {"verdict": verdict}})
 
     def _tuned(
         self, start: OnnxEncoder, samples: Sequence[Sample], workspace: Workspace
@@ -72,4 +76,5 @@ def _between(start: OnnxEncoder, end: OnnxEncoder, share: float) -> OnnxEncoder:
 
 
 def _is_no_worse(after: Figures, before: Figures) -> bool:
-    return all((after[key] or 0) >= (before[key] or 0) for key in before)
+    keys = "right_names", "rank1", "vr_at_1_percent"
+    return all((after[key] or 0) >= (before[key] or 0) for key in keys)

@@ -12,11 +12,12 @@ import numpy as np
 
 from nirvis.arrays import Pixels
 from nirvis.datasets import Sample
+from nirvis.decision.calibration import calibrated
 from nirvis.errors import NirvisError
 from nirvis.faces import ALIGNMENTS, Source, main_face
-from nirvis.faces.source import files_under
+from nirvis.media.folders import files_under
 from nirvis.models import Encoder, Model, load_model
-from nirvis.recipes.recipe import DeepRecipe, figures, thresholds
+from nirvis.recipes.recipe import DeepRecipe, figures
 from nirvis.recipes.workspace import Workspace
 
 _EPOCHS = 40
@@ -55,11 +56,12 @@ class Pretrain(DeepRecipe, frozen=True, kw_only=True):
         Trainer(task, self.schedule(_EPOCHS * len(learnt) / self.batch), record).run()
 
         model = Model(backbone.encoder())
-        if vectors := workspace.embed(model.encoder, aside):
-            people = len({sample.subject for sample in vectors})
-            model.provenance["check"] = {"people": people, "after": figures(vectors, "vis")}
+        if faces := workspace.faces(workspace.embed(model.encoder, aside), model.encoder.alignment):
+            people = len({sample.subject for sample in faces})
             if people >= 4:
-                model.thresholds = thresholds(vectors)
+                model.thresholds = calibrated(faces, model.thresholds)
+            after = figures(faces, model.thresholds, "vis")
+            model.provenance["check"] = {"people": people, "after": after}
         return model
 
     def _split(self, samples: Sequence[Sample]) -> tuple[list[Sample], list[Sample]]:

@@ -1,14 +1,15 @@
 """A Recipe turns training samples into a Model."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import msgspec
-import numpy as np
 
 from nirvis.datasets import Sample, people_of, set_aside
 from nirvis.datasets.scoring import Vectors, compare_in_turn
-from nirvis.models import Encoder, Model, Thresholds
+from nirvis.decision import Thresholds
+from nirvis.decision.calibration import Faces, calibrated, right_names
+from nirvis.models import Encoder, Model
 from nirvis.recipes.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -18,7 +19,7 @@ Count = Annotated[int, msgspec.Meta(ge=1, le=10**8)]
 Rate = Annotated[float, msgspec.Meta(gt=0, le=10**6)]
 Weight = Annotated[float, msgspec.Meta(ge=0, le=10**6)]
 
-Figures = dict[str, float | None]
+Figures = dict[str, Any]
 
 
 class Recipe(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -38,9 +39,10 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
         """An encoder with thresholds from people whom it was not fitted on."""
         learnt, aside = set_aside(samples, self.seed)
         encoder = self.fit(learnt, workspace)
-        vectors = self.embed(encoder, aside, workspace)
-        check = {"people": len(people_of(aside)), "after": figures(vectors)}
-        return Model(encoder, thresholds(vectors), {"check": check})
+        faces = workspace.faces(self.embed(encoder, aside, workspace), encoder.alignment)
+        thresholds = calibrated(faces, Thresholds())
+        check = {"people": len(people_of(aside)), "after": figures(faces, thresholds)}
+        return Model(encoder, thresholds, {"check": check})
 
 
 class DeepRecipe(Recipe, frozen=True, kw_only=True):
@@ -68,22 +70,20 @@ class DeepRecipe(Recipe, frozen=True, kw_only=True):
         )
 
 
-def thresholds(vectors: Vectors) -> Thresholds:
-    return Thresholds.measure(list(vectors), np.array(list(vectors.values())))
-
-
-def figures(vectors: Vectors, probe_modality: str = "nir") -> Figures:
+def figures(faces: Faces, thresholds: Thresholds, probe_modality: str = "nir") -> Figures:
     """How well these samples match each other's VIS pictures.
 
     No EER: on a few people it turns on one or two hopeless pictures.
     """
-    enrolled = [sample for sample in vectors if sample.modality == "vis"]
-    probes = [sample for sample in vectors if sample.modality == probe_modality]
-    if not (enrolled and probes):
-        return dict.fromkeys(["rank1", "vr_at_1_percent"])
-    comparison = compare_in_turn(enrolled, probes, vectors)
-    roc = comparison.roc()
-    return {
-        "rank1": float(comparison.cmc()[0]) if len(roc.genuine) else None,
-        "vr_at_1_percent": roc.verification_rate(0.01),
-    }
+    found: Figures = dict.fromkeys(["right_names", "interval", "rank1", "vr_at_1_percent"])
+    if named := right_names(faces, thresholds, probe_modality):
+        found |= {"right_names": named.share, "interval": [named.low, named.high]}
+    enrolled = [sample for sample in faces if sample.modality == "vis"]
+    probes = [sample for sample in faces if sample.modality == probe_modality]
+    if enrolled and probes:
+        vectors = {sample: face.vector for sample, face in faces.items()}
+        comparison = compare_in_turn(enrolled, probes, vectors)
+        roc = comparison.roc()
+        found["rank1"] = float(comparison.cmc()[0]) if len(roc.genuine) else None
+        found["vr_at_1_percent"] = roc.verification_rate(0.01)
+    return found

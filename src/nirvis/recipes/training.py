@@ -1,11 +1,13 @@
 """Train, pretrain and calibrate."""
 
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 
 import msgspec
 
 from nirvis.datasets import DatasetLike, Sample, load_dataset, people_of
+from nirvis.decision.calibration import calibrated
 from nirvis.defaults import DEFAULT_MODEL, DEFAULT_RECIPE
 from nirvis.errors import NirvisError, count_unreadable
 from nirvis.files import PathLike, atomic_write, require_writable
@@ -13,7 +15,7 @@ from nirvis.models import Model, ModelLike, load_model
 from nirvis.parallel import is_leader
 from nirvis.progress import log
 from nirvis.recipes.lightcnn import Pretrain, read_vis_folder
-from nirvis.recipes.recipe import Recipe, thresholds
+from nirvis.recipes.recipe import Recipe
 from nirvis.recipes.registry import RecipeLike, load_recipe
 from nirvis.recipes.workspace import Workspace
 from nirvis.weights import sha256_of
@@ -65,12 +67,13 @@ def calibrate(
     unseen = [sample for sample in samples if sample.subject not in seen]
     if not unseen:
         raise NirvisError(f"{loaded.name}: was trained on these people; calibrate it on others")
-    measured = thresholds(dict(workspace.prepare(loaded.embed, unseen)))
+    embedded = workspace.prepare(loaded.embed_main, unseen)
+    faces = {sample: replace(face, modality=sample.modality) for sample, face in embedded}
     provenance = loaded.provenance | {"unreadable": count_unreadable(workspace.failures.values())}
-    calibrated = Model(loaded.encoder, measured.backed_by(loaded.thresholds), provenance)
+    result = Model(loaded.encoder, calibrated(faces, loaded.thresholds), provenance)
     if out is not None:
-        _save(calibrated, Path(out))
-    return calibrated
+        _save(result, Path(out))
+    return result
 
 
 def _marks(samples: list[Sample]) -> dict[Sample, str]:

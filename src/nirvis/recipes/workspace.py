@@ -11,10 +11,11 @@ from nirvis.arrays import unit
 from nirvis.datasets import Sample
 from nirvis.datasets.dataset import signature
 from nirvis.datasets.scoring import Vectors
-from nirvis.errors import InputError
+from nirvis.decision import Embedded
+from nirvis.decision.calibration import Faces
+from nirvis.errors import InputError, attempt
 from nirvis.faces import Alignment, Crop, main_face
 from nirvis.models import Encoder
-from nirvis.models.model import PREPROCESSING_VERSION, attempt
 from nirvis.parallel import spread, threaded
 from nirvis.progress import log, track
 
@@ -78,9 +79,16 @@ class Workspace:
         vectors = threaded(encoder.encode, (crop.without_margin() for crop in crops.values()))
         return dict(zip(crops, map(unit, vectors), strict=True))
 
+    def faces(self, vectors: Vectors, alignment: Alignment) -> Faces:
+        """These vectors with what a decision needs to know of their pictures."""
+        return {
+            sample: Embedded(vectors[sample], sample.modality, crop.box, crop.quality)
+            for sample, crop in self.crops(list(vectors), alignment).items()
+        }
+
     def record(self, label: str, settings: object, samples: Iterable[Sample]) -> Path | None:
         """A stem for one job's files, which only the same job on the same pictures will share."""
         if self.folder is None:
             return None
-        job = ascii((PREPROCESSING_VERSION, settings, signature(samples)))
+        job = ascii((settings, signature(samples)))
         return self.folder / f"{label}-{hashlib.sha256(job.encode()).hexdigest()[:12]}"

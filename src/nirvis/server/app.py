@@ -15,11 +15,11 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 from starlette.formparsers import MultiPartParser
 
+from nirvis.decision import Identification, Verification
 from nirvis.defaults import IDENTIFY_FAR, VERIFY_FAR
 from nirvis.errors import InputError, NirvisError, StorageError, UnknownPersonError
 from nirvis.faces import Modality, Source
-from nirvis.matching import Gallery, Identification, Person
-from nirvis.models import Verification
+from nirvis.gallery import Gallery, Person
 from nirvis.parallel import cores
 from nirvis.progress import log
 from nirvis.server.guard import MAX_UPLOAD_BYTES, Guard, problem

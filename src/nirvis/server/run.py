@@ -10,7 +10,7 @@ import uvicorn
 
 from nirvis.errors import NirvisError
 from nirvis.faces import detect, landmarks
-from nirvis.matching import Gallery
+from nirvis.gallery import Gallery
 from nirvis.progress import log
 from nirvis.server.app import create_app
 

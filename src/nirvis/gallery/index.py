@@ -1,0 +1,145 @@
+"""Narrow a search to a few templates, with none left out that an exact search would choose.
+
+One byte a dimension is a quarter of the memory to hold and to scan. The error of every such score
+is bounded, so whatever might matter is scored again from the full vectors.
+"""
+
+import copy
+from collections.abc import Sequence
+from typing import Self
+
+import numkong
+import numpy as np
+
+from nirvis.arrays import Array, Flags, Floats, Integers
+from nirvis.decision import Embedded
+from nirvis.gallery import codes
+from nirvis.gallery.store import Store
+from nirvis.parallel import threaded
+
+_SEGMENT = 128 * codes.BLOCK
+_COLOUR, _EMPTY = codes.KINDS.index("vis"), len(codes.KINDS)
+
+
+class _Segment:
+    """The templates with a run of ids. Memory is taken only as rows are filled."""
+
+    def __init__(self, first_id: int, dimensions: int) -> None:
+        self.first_id = first_id
+        self.codes = np.zeros((_SEGMENT, dimensions), np.int8)
+        self.scales = np.zeros(_SEGMENT, np.float32)
+        self.kinds = np.full(_SEGMENT, _EMPTY, np.uint8)
+        self.people = np.zeros(_SEGMENT, np.int32)
+        self.used = 0
+
+    def scores(self, probe: Array) -> Floats:
+        used = self.used
+        products = np.asarray(numkong.dot(self.codes[:used], probe), np.float32)
+        scores: Floats = products.ravel() * self.scales[:used]
+        scores[self.kinds[:used] == _EMPTY] = -np.inf
+        return scores
+
+
+class Index:
+    """One model's templates."""
+
+    def __init__(self) -> None:
+        self.total = 0
+        self._segments: dict[int, _Segment] = {}
+        self._checksums: dict[int, int] = {}
+        self._version: object = None
+        self._error = 0.0
+
+    def refresh(self, store: Store) -> None:
+        """Read the blocks that differ, whether someone wrote them or the file was replaced."""
+        if (version := store.version()) == self._version:
+            return
+        checksums = store.checksums()
+        for number in sorted(checksums.keys() | self._checksums.keys()):
+            if checksums.get(number) != self._checksums.get(number):
+                block = store.block(number) if number in checksums else b""
+                self._replace(number, codes.unpack(block))
+                self._checksums[number] = checksums.get(number, -1)
+        self._version, self._checksums = version, checksums
+
+    def _replace(self, number: int, records: Array) -> None:
+        key, start = divmod(number * codes.BLOCK, _SEGMENT)
+        if segment := self._segments.get(key):
+            block = slice(start, start + codes.BLOCK)
+            self.total -= int((segment.kinds[block] != _EMPTY).sum())
+            segment.kinds[block], segment.codes[block] = _EMPTY, 0
+        if len(records):
+            self._fill(key, key * _SEGMENT, start + records["place"].astype(int), records)
+
+    def _fill(self, key: int, first_id: int, rows: Integers, records: Array) -> None:
+        segment = self._segments.get(key) or _Segment(first_id, records["codes"].shape[1])
+        segment.codes[rows], segment.scales[rows] = records["codes"], records["scale"]
+        segment.kinds[rows], segment.people[rows] = records["kind"], records["person"]
+        segment.used = max(segment.used, int(rows.max()) + 1)
+        self._segments = self._segments | {key: segment}  # Searches may be going through the old.
+        self.total += len(records)
+        self._error = max(self._error, float(records["error"].max()))
+
+    def draft(self) -> Self:
+        """A copy for one transaction to `add` to, unseen by other searches."""
+        return copy.copy(self)
+
+    def add(self, template: int, person: int, face: Embedded) -> None:
+        """Ids must rise."""
+        block = codes.pack([template], [person], [face.modality], face.vector[None])
+        key = min([-1, *self._segments])
+        first_id = self._segments[key].first_id if key in self._segments else template
+        if template - first_id >= _SEGMENT:
+            key, first_id = key - 1, template
+        self._fill(key, first_id, np.array([template - first_id]), codes.unpack(block))
+
+    def shortlist(self, probe: Floats, top: int, without: int | None = None) -> list[int]:
+        """The ids of all templates that could be as good as the `top`-th person's best, among
+        those in colour and among the rest. `without` is a person to leave out."""
+        (coded,), (scale,), (error,) = codes.quantise(probe[None])
+        doubt = 2 * (self._error * (1 + error) + error) + 1e-6
+
+        def search(segment: _Segment) -> Sequence[Array]:
+            scores = segment.scores(coded[None]) * scale
+            people, in_colour = (
+                segment.people[: len(scores)],
+                segment.kinds[: len(scores)] == _COLOUR,
+            )
+            if without is not None:
+                scores[people == without] = -np.inf
+            rows = _contenders(scores, people, in_colour, top, doubt)
+            return segment.first_id + rows, scores[rows], people[rows], in_colour[rows]
+
+        # Threads pay only for large segments.
+        spread = threaded if self.total > _SEGMENT else map
+        parts = list(spread(search, self._segments.values()))
+        if not parts:
+            return []
+        ids, scores, people, in_colour = map(np.concatenate, zip(*parts, strict=True))
+        if len(parts) > 1:
+            ids = ids[_contenders(scores, people, in_colour, top, doubt)]
+        return ids.tolist()
+
+
+def _contenders(
+    scores: Floats, people: Integers, in_colour: Flags, top: int, doubt: float
+) -> Integers:
+    kinds = (rows for rows in map(np.flatnonzero, (in_colour, ~in_colour)) if len(rows))
+    kept = [rows[(own := scores[rows]) >= _cut(own, people[rows], top) - doubt] for rows in kinds]
+    return np.concatenate(kept) if kept else np.empty(0, int)
+
+
+def _cut(scores: Floats, people: Integers, top: int) -> float:
+    """The best score of the `top`-th person, or less than any cosine if there are fewer people."""
+    count = 4 * top
+    while True:
+        count = min(count, len(scores))
+        best = np.argpartition(scores, -count)[-count:]
+        ranked, seen = best[np.argsort(-scores[best])], set()
+        for row, person in zip(ranked.tolist(), people[ranked].tolist(), strict=True):
+            seen.add(person)
+            if len(seen) == top:
+                return max(float(scores[row]), -2)
+        if count == len(scores):
+            return -2
+        count *= 4

@@ -1,0 +1,1 @@
+"""Folders, video files, streams and cameras."""

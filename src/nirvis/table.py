@@ -1,0 +1,64 @@
+"""Read a CSV table, as spreadsheets save it."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from nirvis.errors import NirvisError
+from nirvis.files import read_text
+
+_TITLE_LINES = 20
+
+Row = dict[str, str]
+
+
+def _column(cell: str) -> str:
+    return re.sub(r"[\s_.:-]+", "_", cell.strip().strip('"').lower()).strip("_")
+
+
+def read_table(
+    path: Path, is_header: Callable[[set[str]], bool], expected: str
+) -> tuple[list[str], Iterator[tuple[int, Row]]]:
+    """The columns, in lower case with underscores, and each row with its line's number.
+
+    The header may follow a title, and shows which separator is in use.
+    """
+    lines = io.StringIO(read_text(path)).readlines()
+    for start, line in enumerate(lines[:_TITLE_LINES]):
+        for separator in ",;\t|":
+            if is_header(set(map(_column, line.split(separator)))):
+                rows = _records(path, lines, start, separator)
+                columns = list(map(_column, next(rows)[1]))
+                return columns, _rows(path, columns, rows, separator)
+    raise NirvisError(f"{path}: no header with the columns {expected}")
+
+
+def require_once(path: Path, columns: list[str], used: tuple[str, ...]) -> None:
+    for column in used:
+        if columns.count(column) > 1:
+            raise NirvisError(f"{path}: the column {column} appears twice")
+
+
+def _records(
+    path: Path, lines: list[str], start: int, separator: str
+) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True, strict=True)
+    try:
+        for record in reader:
+            yield start + reader.line_num, [cell.strip() for cell in record]
+    except csv.Error as error:
+        raise NirvisError(f"{path}, line {start + reader.line_num}: {error}") from error
+
+
+def _rows(
+    path: Path, columns: list[str], records: Iterator[tuple[int, list[str]]], separator: str
+) -> Iterator[tuple[int, Row]]:
+    for line, cells in records:
+        if any(cells[len(columns) :]):
+            raise NirvisError(
+                f"{path}, line {line}: more cells than columns; quote any that holds {separator!r}"
+            )
+        if any(cells) and list(map(_column, cells)) != columns:
+            yield line, dict(zip(columns, cells, strict=False))
