@@ -16,13 +16,15 @@ _SPEED = {
     "video": ["video"],
     "scale": ["casia"],
 }
-_ACCURACY = {
+_ON_REQUEST = {
     "accuracy": ["adapt", "london", "pca"],
     "decisions": ["groups", "spoilt", "names", "rates"],
     "mistakes": ["conflicts", "rebuild"],
     "tracks": ["changes", "operators", "found", "ghosts"],
+    "watching": ["latency", "lingerers", "cameras", "learning"],
+    "enrolling": ["enrolling"],
 }
-_MODULES = {name: module for module, names in (_SPEED | _ACCURACY).items() for name in names}
+_MODULES = {name: module for module, names in (_SPEED | _ON_REQUEST).items() for name in names}
 
 
 def _run(name: str, data: Path) -> None:

@@ -105,37 +105,50 @@ def spoilers(data: Path) -> dict[str, Spoiler]:
     }
 
 
-def _scribbled(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    points = (rng.random((9, 2)) * pixels.shape[1::-1]).astype(np.int32)
-    return cv2.polylines(pixels.copy(), [points], False, (230, 230, 230), 2)
+def _mirrored(pixels: np.ndarray, _: np.random.Generator) -> np.ndarray:
+    half = pixels[:, : pixels.shape[1] * 11 // 20]
+    return np.hstack([half, half[:, ::-1]])
 
 
-def _specked(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    specked, chance = pixels.copy(), rng.random(pixels.shape[:2])
-    specked[chance < 0.04], specked[chance > 0.96] = 0, 255
-    return specked
+def _equalised(pixels: np.ndarray, _: np.random.Generator) -> np.ndarray:
+    equalise = cv2.createCLAHE(40, (12, 12)).apply
+    return equalise(pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY))
 
 
-def _bulged(pixels: np.ndarray, _: np.random.Generator) -> np.ndarray:
-    middle = np.array(pixels.shape[:2], np.float32)[:, None, None] / 2
-    offsets = np.indices(pixels.shape[:2], np.float32) - middle
-    rows, columns = middle + offsets * (0.55 + 0.6 * np.hypot(*offsets / middle))
-    return cv2.remap(pixels, columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+def _zoomed(pixels: np.ndarray, _: np.random.Generator) -> np.ndarray:
+    """Someone who rushes at the camera."""
+    size = pixels.shape[1::-1]
+    steps = (cv2.getRotationMatrix2D((size[0] / 2, size[1] / 2), 0, 1 + n / 40) for n in range(12))
+    return np.mean([cv2.warpAffine(pixels, step, size) for step in steps], 0).astype(np.uint8)
 
 
-def _torn(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """A stream's lost packet: the last good row runs down the picture."""
-    row = int(len(pixels) * rng.uniform(0.55, 0.65))
-    return pixels[np.minimum(np.arange(len(pixels)), row)]
+def _blocky(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Blocks of a damaged stream, each from a little way off."""
+    shifts = rng.integers(-3, 4, (2, len(pixels) // 12 + 1, pixels.shape[1] // 12 + 1))
+    moved = (
+        np.indices(pixels.shape[:2])
+        + shifts.repeat(12, 1).repeat(12, 2)[:, : len(pixels), : pixels.shape[1]]
+    )
+    return pixels[moved[0] % len(pixels), moved[1] % pixels.shape[1]]
+
+
+def _lit_from_below(pixels: np.ndarray, _: np.random.Generator) -> np.ndarray:
+    light = np.linspace(0, 1.5, len(pixels)) ** 3
+    return (pixels.T * light).T.clip(0, 255).astype(np.uint8)
+
+
+def _tilted(pixels: np.ndarray, _: np.random.Generator) -> np.ndarray:
+    size = pixels.shape[1::-1]
+    return cv2.warpAffine(pixels, cv2.getRotationMatrix2D((size[0] / 2, size[1] / 2), 50, 1), size)
 
 
 UNSEEN: dict[str, Spoiler] = {
-    "scribbled": _scribbled,
-    "specked": _specked,
-    "fisheye": _bulged,
-    "torn": _torn,
-    "squeezed": lambda pixels, _: cv2.resize(pixels, None, fx=1.5, fy=0.9),
-    "sharpened": lambda p, _: cv2.addWeighted(p, 7, cv2.GaussianBlur(p, (0, 0), 2), -6, 0),
-    "denoised": lambda pixels, _: cv2.medianBlur(pixels, 7),
+    "half mirrored": _mirrored,
+    "equalised": _equalised,
+    "zoom blur": _zoomed,
+    "blocky": _blocky,
+    "lit from below": _lit_from_below,
+    "tilted": _tilted,
+    "false colour": lambda pixels, _: cv2.applyColorMap(pixels, cv2.COLORMAP_JET),
 }
 """Harms that neither the quality network nor the rule's constants have met."""

@@ -42,5 +42,5 @@ def frames(
 def enrolled(data: Path, path: Path) -> nirvis.Gallery:
     gallery = nirvis.Gallery(path)
     for photo in protocol(data).gallery:
-        gallery.enroll(photo.subject, photo.source)
+        gallery.enroll(photo.subject, photo.source, force=True)
     return gallery

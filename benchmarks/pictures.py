@@ -88,4 +88,5 @@ def memory(data: Path, scratch: Path) -> None:
             (person / Path(frame).name).symlink_to(frame)
         embedding = process(*NIRVIS, "embed", folder, "--out", scratch / "out.npz")
         note(f"embed, {count:,} frames: {embedding}, of which results {count / 512:.0f} MiB")
-        note(f"enroll, {count:,} frames: {process(*NIRVIS, 'enroll', f'{folder}.g', folder)}")
+        enrolling = process(*NIRVIS, "enroll", f"{folder}.g", folder, "--force")
+        note(f"enroll, {count:,} frames: {enrolling}")

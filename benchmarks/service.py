@@ -89,7 +89,9 @@ def overload(data: Path, scratch: Path) -> None:
                     if turn % 4:
                         status, _ = client.ask("/v1/identify", frames[turn % len(frames)])
                     else:
-                        status, _ = client.ask("/v1/people", _form(photo, name=f"{number}-{turn}"))
+                        status, _ = client.ask(
+                            "/v1/people", _form(photo, name=f"{number}-{turn}", force="true")
+                        )
                         acknowledged.update([f"{number}-{turn}"] * (status == 200))
                     statuses.append(status)
                     time.sleep(0.1 * (status == 503))

@@ -17,13 +17,13 @@ from benchmarks.pictures import plain_files
 _PLAIN_THRESHOLD = 0.3
 
 
-def door_clip(path: Path, shots: list[Path], stay: float, gap: float) -> Path:
+def door_clip(path: Path, shots: list[Path], stay: float, gap: float, **options: str) -> Path:
     scene = clips.room(1280, 720)
     visits = (
         chain(clips.empty(scene, gap), clips.passing(scene, [pixels_of(shot)], stay))
         for shot in shots
     )
-    return clips.write(path, clips.noisy(chain.from_iterable(visits)))
+    return clips.write(path, clips.noisy(chain.from_iterable(visits)), **options)
 
 
 def _plain(embed: peers.Embed, photos: dict[str, np.ndarray], clip: Path) -> Counter:

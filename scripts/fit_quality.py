@@ -18,7 +18,7 @@ from nirvis.faces.quality import FLAWS, SWATCH
 OUT = Path(__file__).parent.parent / "src" / "nirvis" / "faces" / "quality.graph"
 _LAYERS = ((16, 2), (32, 2), (32, 1), (48, 2), (48, 1), (64, 2))  # Channels and stride.
 _HIDDEN = 48
-_EPOCHS, _BATCH, _RATE = 24, 128, 5e-3
+_EPOCHS, _BATCH, _RATE = 20, 128, 5e-3
 _MIDDLE, _SPREAD = 110.0, 64.0
 
 

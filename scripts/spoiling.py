@@ -120,6 +120,88 @@ def distort(shot: Shot) -> None:
     shot.pixels = cv2.remap(shot.pixels, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 
+def bend(shot: Shot) -> None:
+    """As by a wide lens close up, a curved mirror or a dome."""
+    rows, columns = np.indices(shot.pixels.shape[:2], np.float32)
+    centre = complex(*shot.five[2] + shot.rng.normal(0, 0.3 * shot.eyes, 2))
+    offsets = columns + 1j * rows - centre
+    near = np.exp(-((abs(offsets) / (shot.between(0.8, 3) * shot.eyes)) ** shot.between(1, 2)))
+    zoom = shot.rng.choice([shot.between(-1.1, -0.2), shot.between(0.2, 0.8)], p=[0.65, 0.35])
+    swirl = shot.rng.choice([0, shot.rng.normal(0, 0.6)], p=[0.8, 0.2])
+    seen = centre + offsets * np.exp(complex(zoom, swirl) * near)
+    x, y = seen.real.astype(np.float32), seen.imag.astype(np.float32)
+    shot.pixels = cv2.remap(shot.pixels, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+
+def skew(shot: Shot) -> None:
+    """The wrong aspect, a slant, or a view from the side."""
+    height, width = shot.pixels.shape[:2]
+    corners = np.array([[0, 0], [width, 0], [width, height], [0, height]], np.float32)
+    moved = corners + shot.rng.normal(0, shot.between(0, 0.2), (4, 2)) * (width, height)
+    moved = (moved - moved.min(axis=0)) * np.exp(shot.rng.normal(0, 0.3, 2))
+    matrix = cv2.getPerspectiveTransform(corners, moved.astype(np.float32))
+    size = moved.max(axis=0).clip(16, 600).astype(int)
+    shot.pixels = cv2.warpPerspective(shot.pixels, matrix, size, borderMode=cv2.BORDER_REPLICATE)
+
+
+def sharpen(shot: Shot) -> None:
+    around = cv2.GaussianBlur(shot.pixels, (0, 0), shot.between(0.02, 0.2) * shot.eyes)
+    around = np.roll(around, shot.rng.choice([0, 0, 1, 2], 2), (0, 1))  # Shifted, it embosses.
+    ground = shot.rng.choice([0, 128], p=[0.7, 0.3]) or around
+    shot.pixels = ground + shot.between(2, 10) * (shot.pixels - around)
+
+
+def denoise(shot: Shot) -> None:
+    """Cameras' own cleaning, which leaves flat patches."""
+    width = 2 * max(1, round(shot.between(0.04, 0.25) * shot.eyes)) + 1
+    pixels, brush = shot.pixels.clip(0, 255).astype(np.uint8), np.ones((width // 2 + 1,) * 2)
+    ways = cv2.medianBlur(pixels, width), cv2.erode(pixels, brush), cv2.dilate(pixels, brush)
+    shot.pixels = ways[shot.rng.choice(3, p=[0.6, 0.2, 0.2])]
+
+
+def tear(shot: Shot) -> None:
+    """A stream that lost packets: rows run down, slip sideways, or turn grey."""
+    row = int(
+        np.clip(shot.five[2, 1] + shot.rng.normal(0, 0.4 * shot.eyes), 1, len(shot.pixels) - 1)
+    )
+    rest = shot.pixels[row:]
+    slipped = np.roll(rest, round(shot.rng.normal(0, 0.5 * shot.eyes)), axis=1)
+    rest[:] = (rest[:1].copy(), slipped, 128)[shot.rng.integers(3)]
+
+
+def speckle(shot: Shot) -> None:
+    """Dead and hot pixels, dust, or a print's dots."""
+    chance = shot.plane(shot.rng.random(shot.pixels.shape[:2]))
+    if shot.rng.random() < 0.3:
+        shot.pixels = 255.0 * (shot.pixels > 255 * chance)
+    else:
+        share = shot.between(0.005, 0.1)
+        shot.pixels = np.where(chance < share, 0, np.where(chance > 1 - share, 255, shot.pixels))
+
+
+def scrawl(shot: Shot) -> None:
+    """Hair, cracks, rain, or a caption."""
+    pixels, tone = shot.pixels.clip(0, 255).astype(np.uint8), [shot.between(0, 255)] * 3
+    pen = max(1, round(shot.between(0.01, 0.1) * shot.eyes))
+    points = (shot.five[2] + shot.rng.normal(0, shot.eyes, (shot.rng.integers(4, 30), 2))).astype(
+        "i4"
+    )
+    if shot.rng.random() < 0.5:
+        shot.pixels = cv2.polylines(pixels, [points], False, tone, pen)
+        return
+    for x, y in points[: len(points) // 4].tolist():
+        text = str(shot.rng.integers(10**9))
+        cv2.putText(pixels, text, (x - round(2 * shot.eyes), y), 0, shot.eyes / 50, tone, pen)
+    shot.pixels = pixels
+
+
+def veil(shot: Shot) -> None:
+    """Fog, a reflection in glass, or a screen's moiré."""
+    pattern = 128 + shot.between(10, 90) * shot.plane(shot.field(shot.rng.integers(2, 25)))
+    share = shot.between(0.3, 0.85)
+    shot.pixels = (1 - share) * shot.pixels + share * pattern
+
+
 def burn(shot: Shot) -> None:
     x, y = np.clip(shot.five[2], 4, None).astype(int)
     nose = shot.pixels[y - 4 : y + 4, x - 4 : x + 4]
@@ -209,10 +291,13 @@ HARMS: dict[Callable[[Shot], None], tuple[str, float]] = {
     cover_eyes: ("covered", 3),
     cover_brow: ("covered", 1),
     cover_anywhere: ("covered", 2),
+    scrawl: ("covered", 1.5),
+    veil: ("lit_badly", 1),
+    bend: ("distorted", 3.5),
     shade: ("lit_badly", 1),
     stripes: ("noisy", 1.5),
     dots: ("dotted", 2),
-    distort: ("blurred", 1),
+    distort: ("distorted", 1),
     defocus: ("blurred", 2),
     smear: ("blurred", 3),
     double: ("blurred", 1),
@@ -220,8 +305,13 @@ HARMS: dict[Callable[[Shot], None], tuple[str, float]] = {
     negate: ("lit_badly", 0.7),
     shrink: ("blurred", 2.5),
     noise: ("noisy", 3),
+    speckle: ("noisy", 1.2),
+    denoise: ("blurred", 1.5),
+    sharpen: ("noisy", 2),
     flatten: ("lit_badly", 0.7),
     compress: ("noisy", 1.5),
+    tear: ("distorted", 1.5),
+    skew: ("distorted", 2),
     cut_off: ("covered", 0.7),
     rotate: ("rotated", 3),
 }

@@ -28,7 +28,7 @@ from nirvis.faces.landmarks import five_of
 from nirvis.faces.quality import FLAWS, swatch_of
 
 MODELS = ("edgeface-xs", "edgeface-xxs")
-_VARIANTS = 8
+_VARIANTS = 12
 _SHARP = 14.0  # The mean curvature of a swatch that is clean enough to learn harm on.
 _SCENES = 24
 _DRAWN = 600
@@ -85,7 +85,7 @@ def _variants(path: Path, rng: np.random.Generator) -> Iterator[dict[str, object
                 spoiling.like_a_sketch(shot)
             else:
                 shot.resize(min(1, shot.between(18, 110) / shot.eyes))
-            harms = spoiling.harm(shot, rng.choice(3, p=[0.2, 0.65, 0.15]))
+            harms = spoiling.harm(shot, rng.choice(3, p=[0.15, 0.72, 0.13]))
             harmed = np.rint(shot.pixels.clip(0, 255)).astype(np.uint8)
             if seen := _seen(harmed, _largest(harmed)):
                 kept = max(0, seen[2][MODELS[0]] @ vectors[MODELS[0]])

@@ -1,10 +1,14 @@
 import os
 
+import numpy as np
 import pytest
 from hypothesis import settings
 from support import SHARED, pooling_graph
 
 import nirvis
+from benchmarks import servers
+from benchmarks.clips import RATE
+from benchmarks.faces import pixels_of
 from nirvis.datasets.drawn import draw_dataset
 from nirvis.models import OnnxEncoder
 from nirvis.weights import Preprocessing
@@ -33,6 +37,44 @@ def edgeface(data):
 
 
 @pytest.fixture(scope="session")
+def cast(data):
+    """Ana and Bo, who get enrolled, and a stranger: each as a photo, and as NIR frames."""
+    folders = dict(zip(["Ana", "Bo", "stranger"], ["1F6XI0Y", "1NDPQ4Y", "2XUNTVA"], strict=True))
+    return {
+        name: (
+            data / "rap3df/VIS" / folder / "front.png",
+            sorted(data.glob(f"rap3df/NIR/{folder}/free*")),
+        )
+        for name, folder in folders.items()
+    }
+
+
+@pytest.fixture
+def door(cast, tmp_path):
+    """A gallery of Ana, whose id is 007, and Bo."""
+    with nirvis.Gallery(tmp_path / "door.gallery") as gallery:
+        gallery.enroll("Ana", cast["Ana"][0], id="007")
+        gallery.enroll("Bo", cast["Bo"][0])
+        yield gallery
+
+
+@pytest.fixture(scope="session")
+def film(cast):
+    """Gives the frames of scenes. Each is a number of seconds, then who is there."""
+
+    def film(*scenes):
+        for seconds, *names in scenes:
+            for number in range(round(seconds * RATE)):
+                frame = np.full((240, 400), 12, np.uint8)
+                for place, name in enumerate(names):
+                    shots, left = cast[name][1], 10 + 200 * place + number % 40
+                    frame[40:189, left : left + 119] = pixels_of(shots[number // 6 % len(shots)])
+                yield frame
+
+    return film
+
+
+@pytest.fixture(scope="session")
 def drawn(tmp_path_factory):
     """24 drawn people in CASIA's layout, with two folds and a View 1."""
     root = tmp_path_factory.mktemp("drawn")
@@ -52,3 +94,23 @@ def toy(drawn, tmp_path_factory):
     path = tmp_path_factory.mktemp("toy") / "toy.nirvis"
     nirvis.calibrate(drawn, nirvis.Model(OnnxEncoder(pooling_graph(), Preprocessing())), out=path)
     return path
+
+
+def _needs(name):
+    if not servers.program(name):
+        pytest.skip(f"needs {name} on the PATH")
+
+
+@pytest.fixture
+def rtsp(tmp_path):
+    """A running mediamtx's address, with its password."""
+    _needs("mediamtx")
+    with servers.mediamtx(tmp_path, servers.free_port()) as address:
+        yield address
+
+
+@pytest.fixture
+def broker_port():
+    """For `servers.mosquitto`."""
+    _needs("mosquitto")
+    return servers.free_port()

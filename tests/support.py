@@ -4,12 +4,20 @@ import json
 import os
 import subprocess
 import sys
-import time
 from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
+
+from nirvis.arrays import unit
+from nirvis.decision import Embedded
+from nirvis.faces import Face
+from nirvis.faces.exposure import Exposure
+from nirvis.faces.geometry import TEMPLATE
+from nirvis.faces.patch import to_patch
+from nirvis.faces.quality import Quality
+from nirvis.visits.log import Entry, Look
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared"
@@ -39,13 +47,6 @@ def started(*command, env=None, **options):
             yield process
         finally:
             process.kill()
-
-
-def wait_until(condition, seconds=90):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline, "waited too long"
-        time.sleep(0.02)
 
 
 def file_size_limit(size):
@@ -92,3 +93,12 @@ def mutations(data, count, seed=0):
             edits = [rng.bytes(length), punctuation, b"", mutant[at : at + length] * 3]
             mutant[at : at + length] = edits[rng.integers(len(edits))]
         yield bytes(mutant[: rng.integers(len(mutant) + 1)] if rng.random() < 0.1 else mutant)
+
+
+def entry(visit, start, who=None, seconds=3, camera="door", seed=0):
+    """A visit for the log, with a face of noise that no other has."""
+    rng = np.random.default_rng([seed, *visit.encode()])
+    pixels = rng.integers(0, 200, (112, 112), np.uint8)
+    face = Face(pixels, TEMPLATE, None, Exposure(0, 200, False), Quality(0.9), np.zeros(4))
+    look = Look(Embedded(unit(rng.normal(size=64)), None, quality=0.9), "none", to_patch(face))
+    return Entry(visit, camera, start, start + seconds, who, 0.5, [look], True)

@@ -8,7 +8,9 @@ from contextlib import ExitStack
 import numpy as np
 import pytest
 from distributed import Client
-from support import NIRVIS, records, run, started, wait_until
+from support import NIRVIS, records, run, started
+
+from benchmarks.servers import wait_until
 
 DASK = sys.executable, "-m", "dask"
 LOCAL = "--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard"

@@ -44,6 +44,9 @@ def desk(data, drawn, tmp_path):
     for _ in range(10):
         clip.write(frame[:148, :118].copy())
     clip.release()
+    (tmp_path / "badges").mkdir()
+    shutil.copy(tmp_path / "visitor.jpg", tmp_path / "badges/Jane Doe.jpg")
+    (tmp_path / "staff.csv").write_text("name,id,path\nJane Doe,007,badges/Jane Doe.jpg\n")
     (tmp_path / "CASIA").symlink_to(drawn)
     return tmp_path
 
@@ -66,7 +69,7 @@ def test_the_examples_run(page, desk):
 @pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_the_other_commands_parse_and_the_links_lead_somewhere(page):
     for language, code in blocks(page):
-        for line in re.findall(r"\bnirvis ([a-z].*)", code) if language == "shell" else []:
+        for line in re.findall(r"^nirvis ([a-z].*)", code, re.M) if language == "shell" else []:
             command, words = typer.main.get_command(app), shlex.split(line, comments=True)
             while hasattr(command, "commands"):
                 command = command.commands[words.pop(0)]

@@ -4,7 +4,6 @@ import os
 import subprocess
 import sys
 import threading
-from dataclasses import replace
 
 import pytest
 
@@ -63,13 +62,6 @@ def test_a_changed_local_copy_is_refused(publish, tmp_path):
     (tmp_path / "models").mkdir()
     (tmp_path / "models" / "net.bin").write_bytes(b"other")
     with pytest.raises(NirvisError, match="SHA-256 differs"):
-        weights.fetch("net")
-
-
-def test_nothing_is_downloaded_without_a_checksum(publish):
-    publish("/good")
-    weights.PUBLISHED["net"] = replace(weights.PUBLISHED["net"], sha256=None)
-    with pytest.raises(NirvisError, match="no known checksum"):
         weights.fetch("net")
 
 

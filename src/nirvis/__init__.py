@@ -16,11 +16,14 @@ if TYPE_CHECKING:
     from nirvis.models.quantise import export
     from nirvis.parallel import cluster
     from nirvis.recipes import Recipe, Workspace, calibrate, load_recipe, pretrain, train
+    from nirvis.review import Visits
+    from nirvis.watch import Watcher
 
 __all__ = [
     "ALIGNMENTS", "FCBF", "Crop", "Dataset", "Encoder", "Gallery", "InputError", "Model",
-    "NirvisError", "Recipe", "Sample", "Workspace", "calibrate", "cluster", "dsift", "evaluate",
-    "export", "load_dataset", "load_model", "load_recipe", "pretrain", "reproduce", "train",
+    "NirvisError", "Recipe", "Sample", "Visits", "Watcher", "Workspace", "calibrate", "cluster",
+    "dsift", "evaluate", "export", "load_dataset", "load_model", "load_recipe", "pretrain",
+    "reproduce", "train",
 ]  # fmt: skip
 
 # Each name is imported when it is first used, so that a command pays only for what it needs.
@@ -37,6 +40,8 @@ _MODULES = {
     "models.quantise": "export",
     "parallel": "cluster",
     "recipes": "Recipe Workspace calibrate load_recipe pretrain train",
+    "review": "Visits",
+    "watch": "Watcher",
 }
 
 

@@ -7,7 +7,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -45,6 +45,15 @@ class Connection(sqlite3.Connection):
     def marks(self) -> list[object]:
         is_marked = self.value("SELECT 1 FROM sqlite_master WHERE name = 'unswept'")
         return [None, *self.execute("SELECT * FROM unswept")] if is_marked else []
+
+
+def is_database(path: Path) -> bool:
+    """Asked of SQLite, as closing the file any other way would drop this process's locks on it."""
+    with suppress(sqlite3.DatabaseError):
+        if os.path.isfile(path):
+            with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", uri=True)) as db:
+                return bool(db.execute("PRAGMA application_id").fetchone()[0])
+    return False
 
 
 class Database:

@@ -26,6 +26,8 @@ class InputError(NirvisError):
         self.path = path
         self.kind: FailureKind = kind
         self.reason = reason
+        self.also: list[InputError] = []
+        """The other inputs that failed, where all or none are taken."""
 
     def __str__(self) -> str:
         return f"{self.path}: {self.reason}"
@@ -39,22 +41,31 @@ class InputError(NirvisError):
 
     @staticmethod
     def raise_any(results: Iterable[object]) -> None:
-        """Raise the first failure among these results, if there is one."""
-        for result in results:
-            if isinstance(result, InputError):
-                raise result
+        """Raise the first failure among these results, if there is one, with the rest."""
+        if failures := [result for result in results if isinstance(result, InputError)]:
+            failures[0].also = failures[1:]
+            raise failures[0]
 
 
 class ConflictError(InputError):
     """The face is someone else's, or unlike this person's."""
 
-    def __init__(self, path: str, reason: str, other: tuple[str, str | None], face: bytes) -> None:
+    def __init__(
+        self,
+        path: str,
+        reason: str,
+        other: tuple[str, str | None],
+        face: bytes,
+        beside: bytes | None,
+    ) -> None:
         super().__init__(path, "conflict", reason)
-        self.args = path, reason, other, face
+        self.args = path, reason, other, face, beside
         self.other = other
         """The name and id of the person with whose pictures it conflicts."""
         self.face = face
         """The refused face, as a JPEG."""
+        self.beside = beside
+        """The face that it is unlike, if that is not enrolled either."""
 
     def as_json(self) -> dict[str, object]:
         return super().as_json() | {"other": dict(zip(("name", "id"), self.other, strict=True))}

@@ -1,9 +1,9 @@
-"""Read a CSV table, as spreadsheets save it."""
+"""Read CSV as spreadsheets save it, and write it so that they read it as text."""
 
 import csv
 import io
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from nirvis.errors import NirvisError
@@ -12,6 +12,18 @@ from nirvis.files import read_text
 _TITLE_LINES = 20
 
 Row = dict[str, str]
+
+
+def csv_line(cells: Iterable[str]) -> str:
+    """No cell can be taken for a formula."""
+    text = io.StringIO()
+    csv.writer(text).writerow(f"'{c}" if c.lstrip().startswith(tuple("=+-@")) else c for c in cells)
+    return text.getvalue().removesuffix("\r\n")
+
+
+def csv_text(rows: Iterable[Iterable[str]]) -> str:
+    """With a byte-order mark, without which spreadsheets misread all but ASCII."""
+    return "\ufeff" + "".join(f"{csv_line(row)}\n" for row in rows)
 
 
 def _column(cell: str) -> str:

@@ -28,8 +28,7 @@ LIGHT_CNN = Preprocessing("lightcnn", 0.0, 255.0)
 class Published:
     file: str
     url: str
-    sha256: str | None
-    """None where no copy could be checked. Such a file is never downloaded for the user."""
+    sha256: str
     licence: str
     preprocessing: Preprocessing | None = None
     """None for the networks that find faces, which `nirvis.faces` feeds."""
@@ -37,7 +36,7 @@ class Published:
 
 _OPENCV = "https://huggingface.co/opencv"
 _IDIAP = "https://gitlab.idiap.ch/bob/bob.paper.tbiom2023_edgeface/-/raw/master/checkpoints"
-_EDGEFACE_TERMS = "BSD-3-Clause; trained on research data, so check before commercial use"
+_EDGEFACE_TERMS = "treat as non-commercial: published as BSD-3-Clause, later as CC BY-NC-SA 4.0"
 
 PUBLISHED = {
     "yunet": Published(
@@ -67,7 +66,11 @@ PUBLISHED = {
         Preprocessing(),
     ),
     "edgeface-base": Published(
-        "edgeface_base.pt", f"{_IDIAP}/edgeface_base.pt", None, _EDGEFACE_TERMS, Preprocessing()
+        "edgeface_base.pt",
+        f"{_IDIAP}/edgeface_base.pt",
+        "95861c09b22810136f43ec98845e7f09bfc3c43f5a804984a7bd2eac20abc30c",
+        "CC BY-NC-SA 4.0",
+        Preprocessing(),
     ),
     "sface": Published(
         "face_recognition_sface_2021dec.onnx",
@@ -99,7 +102,7 @@ def fetch(name: str) -> Path:
         )
     published = PUBLISHED[name]
     path = local_copy(name) or _download(published)
-    if published.sha256 not in (None, sha256_of(path)):
+    if published.sha256 != sha256_of(path):
         raise NirvisError(
             f"{path}: not the published file (its SHA-256 differs). "
             f"Remove it, or replace it with {published.url}"
@@ -115,8 +118,6 @@ def _download(published: Published) -> Path:
         "or in a folder that the environment variable NIRVIS_MODELS names. "
         "`nirvis models list` shows which other files are missing."
     )
-    if published.sha256 is None:
-        raise NirvisError(f"{published.file} has no known checksum to download it by. {advice}")
     log.info("Downloading %s (%s)", published.url, published.licence)
     pooch.get_logger().setLevel("WARNING")
     try:

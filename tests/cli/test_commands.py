@@ -19,7 +19,7 @@ def test_identify_prints_a_record_a_face_and_a_record_a_failure(gallery, drawn):
     found, failed = records(
         "identify", gallery, "./s1//VIS/00005/001.jpg", "no.png", "--top", 2, status=1, cwd=drawn
     )
-    assert found.keys() == {"path", "box", "match", "candidates"}
+    assert found.keys() == {"path", "box", "match", "candidates", "id", "quality", "reason"}
     assert (found["path"], found["match"], len(found["candidates"])) == (
         "./s1//VIS/00005/001.jpg",
         "00005",
@@ -36,7 +36,9 @@ def test_verify_exits_with_0_for_either_answer(toy, photos):
     (same,), (other,) = (
         records("verify", photos[0], photo, "--model", toy) for photo in (photos[0], photos[5])
     )
-    assert same.keys() == {"score", "threshold", "match"} and same["match"] and not other["match"]
+    assert same.keys() == {"score", "threshold", "match", "quality", "reason"}
+    assert (same["match"], same["reason"]) == (True, None)
+    assert (other["match"], other["reason"]) == (False, "no_match")
 
 
 def test_gallery_commands_show_names_as_text(gallery, tmp_path):
@@ -44,7 +46,7 @@ def test_gallery_commands_show_names_as_text(gallery, tmp_path):
     run("gallery", "rename", copy, "00001", "[red]=1 <b>")
     run("gallery", "remove", copy, "00005", "00009")
     assert "2  [red]=1 <b>" in run("gallery", "list", copy).stdout
-    assert records("gallery", "list", copy)[0] == {"name": "00013", "templates": 2}
+    assert records("gallery", "list", copy)[0] == {"name": "00013", "templates": 2, "id": None}
 
 
 def test_any_file_name_works_and_stays_text(gallery, photos, tmp_path):
@@ -53,8 +55,8 @@ def test_any_file_name_works_and_stays_text(gallery, photos, tmp_path):
         shutil.copy(photos[0].with_suffix(suffix), tmp_path / f"{name}{suffix}")
     assert r"\x1b[2J \udcff.jpg: 00001" in run("identify", gallery, tmp_path).stdout
     assert (
-        records("enroll", shutil.copy(gallery, tmp_path), tmp_path, "--name", "Ana")[0]["added"]
-        == 1
+        records("enroll", shutil.copy(gallery, tmp_path), tmp_path, "--name", "00001")[0]["added"]
+        == 0
     )
 
 
@@ -83,7 +85,10 @@ def test_models_list_gives_terms_and_sources():
         ("identify {gallery} /dev/video_absent", "no video could be read"),
         ("enroll {gallery} {photo}", "--name"),
         ("enroll {gallery} {drawn}/s1", "VIS is not a person"),
-        ("enroll {gallery} {drawn}/s1/VIS/00001", "in no person's folder"),
+        (
+            "enroll {gallery} {drawn}/s1/VIS/00001",
+            "give --name-from-file if each file is named after its person, or --name",
+        ),
         ("verify {photo} {photo} --model edgeface", "neither a model file nor one of edgeface-xs"),
         ("gallery remove {gallery} Nobody", "nobody called 'Nobody'"),
         ("train {drawn} --recipe keypoints --out {gallery}", "must end in .nirvis"),

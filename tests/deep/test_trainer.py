@@ -6,9 +6,10 @@ import sys
 
 import numpy as np
 import pytest
-from support import started, wait_until
+from support import started
 
 import nirvis
+from benchmarks.servers import wait_until
 from nirvis import graphs
 
 RECIPE = """

@@ -6,9 +6,11 @@ import cv2
 import numpy as np
 import pillow_heif
 import pytest
+import tifffile
 from PIL import Image
 from support import mutations, records
 
+import nirvis
 from nirvis import InputError
 from nirvis.faces import Source
 from nirvis.faces.decode import read_pixels
@@ -67,7 +69,7 @@ def test_exif_rotation_is_applied(kind, depth):
     "array",
     [
         RAMP[..., None],
-        np.dstack([RAMP] * 4),
+        np.dstack([RAMP] * 3 + [0 * RAMP + 255]),
         np.asfortranarray(RAMP),
         RAMP.astype(">u2"),
         RAMP * 1.0,
@@ -119,3 +121,78 @@ def test_a_vast_file_is_refused_unread(tmp_path):
         file.truncate(2**29)
     with pytest.raises(InputError, match="256 MiB"):
         pixels_of(tmp_path / "vast.png")
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        {"photometric": "miniswhite"},
+        {"photometric": "rgb", "planarconfig": "separate"},
+        {"photometric": "rgb", "planarconfig": "contig", "compression": "lzw", "predictor": True},
+        {"tile": (16, 16), "byteorder": ">"},
+        {"bigtiff": True, "compression": "zlib"},
+        {"bitspersample": 12},
+    ],
+    ids=str,
+)
+def test_deep_tiffs_in_each_layout(layout):
+    counts = RAMP.astype("u2") * 4
+    stored = 65535 - counts if layout.get("photometric") == "miniswhite" else counts
+    if "planarconfig" in layout:
+        stored = np.stack([stored] * 3, 0 if layout["planarconfig"] == "separate" else 2)
+    tifffile.imwrite(file := io.BytesIO(), stored, **layout)
+    np.testing.assert_array_equal(pixels_of(file.getvalue()), counts)
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_a_deep_tiff_is_turned_as_pillow_turns_a_plain_one(orientation):
+    exif = Image.Exif()
+    exif[274] = orientation
+    deep, plain = (
+        saved(Image.fromarray(RAMP.astype(k)), f, exif=exif)
+        for k, f in (("u2", "TIFF"), ("u1", "PNG"))
+    )
+    np.testing.assert_array_equal(pixels_of(deep), pixels_of(plain))
+
+
+@pytest.mark.parametrize("form", ["array", "PNG", "WEBP", "deep PNG", "deep TIFF"])
+def test_transparent_pixels_are_not_seen(form):
+    pixels = np.dstack([COLOUR, np.where(np.arange(56) < 30, 255, 0 * RAMP)]).astype(np.uint8)
+    picture = {
+        "array": lambda: pixels,
+        "PNG": lambda: saved(Image.fromarray(pixels), "PNG"),
+        "WEBP": lambda: saved(Image.fromarray(pixels), "WEBP", lossless=True, exact=True),
+        "deep PNG": lambda: cv2.imencode(".png", pixels[..., [2, 1, 0, 3]].astype("u2"))[
+            1
+        ].tobytes(),
+        "deep TIFF": lambda: cv2.imencode(".tif", pixels[..., [2, 1, 0, 3]].astype("u2"))[
+            1
+        ].tobytes(),
+    }[form]()
+    seen = pixels_of(picture)
+    np.testing.assert_array_equal(seen[:, :30], COLOUR[:, :30])
+    assert np.ptp(seen[:, 30:]) == 0
+
+
+def test_python_takes_images_files_and_buffers(tmp_path):
+    (tmp_path / "a.png").write_bytes(data := saved(Image.fromarray(COLOUR), "PNG"))
+    with (tmp_path / "a.png").open("rb") as file, Image.open(tmp_path / "a.png") as image:
+        for picture in (file, image, io.BytesIO(data), bytearray(data), memoryview(data)):
+            np.testing.assert_array_equal(pixels_of(picture), COLOUR)
+
+
+@pytest.mark.parametrize(
+    "text", ["iVBOR/w0KGgo" * 1000, "data:image/png;base64," + "A" * 9999, "a\0b"]
+)
+def test_an_error_repeats_no_more_than_a_line(text, toy, tmp_path):
+    with nirvis.Gallery(tmp_path / "g", toy) as gallery:
+        for call in (
+            gallery.identify,
+            gallery.model.embed,
+            lambda t: gallery.enroll("Ana", t),
+            lambda t: list(gallery.identify_video(t)),
+            nirvis.load_model,
+        ):
+            with pytest.raises(nirvis.NirvisError) as failure:
+                call(text)
+            assert len(str(failure.value)) < 300

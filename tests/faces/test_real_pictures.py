@@ -91,7 +91,7 @@ FORMS = {
 def test_other_forms_of_an_nir_picture(gallery, grey, form):
     (found,) = gallery.identify(FORMS[form](grey))
     assert found.match == "nir-person"
-    assert found.candidates[0].threshold == gallery.identify(grey)[0].candidates[0].threshold
+    assert found.leader.score > gallery.identify(grey)[0].leader.score - 0.2
 
 
 def test_a_dim_face_is_found_beside_a_lit_one(data, gallery, grey):

@@ -7,11 +7,11 @@ from contextlib import ExitStack, closing
 
 import numpy as np
 import pytest
-from nirvis.gallery.codes import quantise
 from support import NIRVIS, file_size_limit, records, run, started
 
 from nirvis import Gallery, NirvisError
 from nirvis.arrays import unit
+from nirvis.gallery.codes import quantise
 
 WRITER = """
 import sys, numpy as np, nirvis
@@ -69,7 +69,7 @@ def crowd(photos, tmp_path):
 
 
 def test_a_rerun_finishes_a_killed_enrolment(toy, crowd, tmp_path):
-    command = "enroll", tmp_path / "g", crowd, "--model", toy
+    command = "enroll", tmp_path / "g", crowd, "--model", toy, "--force"
     with started(*NIRVIS, *command, "--json", stdout=subprocess.PIPE) as process:
         first = json.loads(process.stdout.readline())
     again = {record["name"]: record["added"] for record in records(*command)}
@@ -82,11 +82,11 @@ def test_a_rerun_finishes_a_killed_enrolment(toy, crowd, tmp_path):
 def test_a_full_disk_loses_nothing_and_a_rerun_finishes(toy, photos, crowd, tmp_path):
     run("enroll", tmp_path / "g", photos[0], "--name", "first", "--model", toy)
     limit = file_size_limit((tmp_path / "g").stat().st_size + 100_000)
-    failed = run("enroll", tmp_path / "g", crowd, "--json", status=2, preexec_fn=limit)
+    failed = run("enroll", tmp_path / "g", crowd, "--force", "--json", status=2, preexec_fn=limit)
     assert f"{tmp_path / 'g'}: can't be used" in failed.stderr
     names = {person["name"] for person in records("gallery", "list", tmp_path / "g")}
     assert names == {"first", *(json.loads(line)["name"] for line in failed.stdout.splitlines())}
-    run("enroll", tmp_path / "g", crowd)
+    run("enroll", tmp_path / "g", crowd, "--force")
     assert len(records("gallery", "list", tmp_path / "g")) == 1201
 
 

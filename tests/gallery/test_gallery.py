@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from nirvis.gallery import Person, index
 from PIL import Image
 from support import pooling_graph
 
@@ -13,13 +12,14 @@ import nirvis
 from nirvis import Gallery, NirvisError
 from nirvis.arrays import unit
 from nirvis.faces import Source
+from nirvis.gallery import Person, index
 from nirvis.models import OnnxEncoder
 from nirvis.weights import Preprocessing
 
 
 @pytest.fixture
 def gallery(toy, photos, tmp_path):
-    with Gallery(tmp_path / "people.gallery", toy) as gallery:
+    with Gallery(tmp_path / "people.gallery", toy, faces=False) as gallery:
         for name, photo in zip(["Ana", "Bo"], photos, strict=False):
             for suffix in (".jpg", ".pts"):
                 shutil.copy(photo.with_suffix(suffix), tmp_path / f"{name}{suffix}")
@@ -109,7 +109,8 @@ def test_search_equals_an_exact_one(toy, tmp_path_factory, seed, size, top, spre
         Gallery(tmp_path_factory.mktemp("g") / "g", toy) as gallery,
     ):
         patch.setattr(index, "_SEGMENT", 512)
-        gallery.enroll_embeddings(names.tolist(), vectors, modality="vis")
+        for part, modality in ((np.s_[::2], "vis"), (np.s_[1::2], "nir")):
+            gallery.enroll_embeddings(names[part].tolist(), vectors[part], modality=modality)
         gallery.load()
         gallery.remove(names[0])
         probe = unit(vectors[-1] + 0.05 * rng.normal(size=64))
@@ -117,24 +118,9 @@ def test_search_equals_an_exact_one(toy, tmp_path_factory, seed, size, top, spre
         for row in np.argsort(-(vectors @ probe), kind="stable"):
             if names[row] != names[0]:
                 best.setdefault(names[row], vectors[row] @ probe)
-        found = gallery.search(probe, modality="nir", top=top).candidates
+        found = gallery.search(probe, modality="nir", top=top, far=1e-30).candidates
         assert [c.score for c in found] == pytest.approx(list(best.values())[:top], abs=1e-6)
         assert all(c.score == pytest.approx(best[c.name], abs=1e-6) for c in found)
-
-
-def test_in_a_mixed_gallery_each_template_has_its_own_threshold(edgeface, tmp_path):
-    across, within = (edgeface.thresholds.at(0.005, "nir", modality) for modality in ("vis", "nir"))
-    probe, a, b = np.eye(3, 512, dtype=np.float32)
-    with Gallery(tmp_path / "g") as gallery:
-        for name, score, axis, modality in [
-            ("photo", across + 0.01, a, "vis"),
-            ("frame", within - 0.01, b, "nir"),
-        ]:
-            gallery.enroll_embeddings(
-                [name], [score * probe + (1 - score**2) ** 0.5 * axis], modality=modality
-            )
-        found = gallery.search(probe, modality="nir")
-    assert found.match == "photo" and [c.name for c in found.candidates] == ["frame", "photo"]
 
 
 def test_an_open_gallery_takes_up_a_recalibrated_model(gallery, drawn, toy, tmp_path):

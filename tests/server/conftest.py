@@ -24,6 +24,7 @@ class Service:
     link: str
     gallery: Path
     client: httpx.Client
+    process: subprocess.Popen
 
 
 @pytest.fixture
@@ -31,8 +32,8 @@ def serve(tmp_path):
     """Starts `nirvis serve` on a free port of loopback."""
     with ExitStack() as stack:
 
-        def serve(*arguments, token=""):
-            command = *PROGRAM, "serve", tmp_path / "g", "--port", 0, *arguments
+        def serve(*arguments, token="", port=0):
+            command = *PROGRAM, "serve", tmp_path / "g", "--port", port, *arguments
             process = stack.enter_context(
                 started(*command, env={"NIRVIS_TOKEN": token}, stdout=subprocess.PIPE)
             )
@@ -40,6 +41,6 @@ def serve(tmp_path):
             address, _, made = link.partition("#token=")
             headers = {"Authorization": f"Bearer {token or made}"}
             client = httpx.Client(base_url=address, headers=headers, timeout=60, trust_env=False)
-            return Service(link, tmp_path / "g", stack.enter_context(client))
+            return Service(link, tmp_path / "g", stack.enter_context(client), process)
 
         yield serve

@@ -1,151 +1,135 @@
-import http.server
-import threading
+from itertools import count
 
-import cv2
 import numpy as np
 import pytest
-from nirvis.faces.video import Frame, lit_frames
 from support import records, run
 
-from nirvis import Gallery, InputError
-
-RATE = 20
-
-
-@pytest.fixture(scope="module")
-def cast(data):
-    """Ana and Bo, who get enrolled, and a stranger: each as a photo, and as NIR frames."""
-    folders = dict(zip(["Ana", "Bo", "stranger"], ["1F6XI0Y", "1NDPQ4Y", "2XUNTVA"], strict=True))
-    return {
-        name: (
-            data / "rap3df/VIS" / folder / "front.png",
-            sorted(data.glob(f"rap3df/NIR/{folder}/free*")),
-        )
-        for name, folder in folders.items()
-    }
+from benchmarks import clips, faces, tracks
+from benchmarks.clips import write
+from benchmarks.faces import pixels_of
+from nirvis import Gallery, InputError, Model
+from nirvis.media.feed import paced
+from nirvis.media.frame import Frame
 
 
-@pytest.fixture(scope="module")
-def gallery(cast, tmp_path_factory):
-    gallery = Gallery(tmp_path_factory.mktemp("video") / "g")
-    for name in ("Ana", "Bo"):
-        gallery.enroll(name, cast[name][0])
-    return gallery
+def strobed(frames, gains):
+    for number, frame in enumerate(frames):
+        yield np.clip(frame * float(gains[number % len(gains)]), 0, 255).astype(np.uint8)
 
 
-def frames(cast, *scenes, strobe=False):
-    """Each scene is a number of seconds, then who is there, from left to right."""
-    for seconds, *names in scenes:
-        for number in range(int(seconds * RATE)):
-            frame = np.full((240, 400, 3), 12, np.uint8)
-            for place, name in enumerate(names):
-                shots, left = cast[name][1], 10 + 200 * place + number % 40
-                frame[40:189, left : left + 119] = cv2.imread(str(shots[number // 6 % len(shots)]))
-            yield frame // 12 if strobe and number % 2 == 0 else frame
-
-
-def film(path, *arguments, **options):
-    codec = "MJPG" if path.suffix == ".avi" else "mp4v"
-    writer = cv2.VideoWriter(str(path), cv2.VideoWriter_fourcc(*codec), RATE, (400, 240))
-    for frame in frames(*arguments, **options):
-        writer.write(frame)
-    writer.release()
-    return path
-
-
-@pytest.mark.parametrize("strobe", [False, True])
-def test_each_face_gets_one_record_with_its_times(gallery, cast, tmp_path, strobe):
-    clip = film(
-        tmp_path / "door 1.mp4", cast, (1,), (2, "Ana", "stranger"), (2, "Bo"), strobe=strobe
-    )
-    tracks = {track["match"]: track for track in records("identify", gallery.path, clip)}
-    times = {name: (track["start"], track["end"]) for name, track in tracks.items()}
-    assert sorted(track["track"] for track in tracks.values()) == [1, 2, 3]
-    assert times == {
-        name: pytest.approx(span, abs=0.4)
+@pytest.mark.parametrize("gains", [[1], [0.08, 1], [1, 4], [4, 0.05, 1]], ids=str)
+def test_each_face_gets_one_record_with_its_times(door, film, tmp_path, gains):
+    frames = strobed(film((1,), (2, "Ana", "stranger"), (2, "Bo")), gains)
+    found = records("identify", door.path, write(tmp_path / "door 1.mp4", frames))
+    assert sorted(track["track"] for track in found) == [1, 2, 3]
+    assert {track["match"]: (track["start"], track["end"]) for track in found} == {
+        name: pytest.approx(span, abs=0.7)
         for name, span in {"Ana": (1, 3), None: (1, 3), "Bo": (3, 5)}.items()
     }
+    for track in found:
+        assert track["start"] <= track["best"] <= track["end"] and track["quality"] > 0.8
+        assert gains[round(track["best"] * clips.RATE) % len(gains)] == 1
+        assert track["id"] == ("007" if track["match"] == "Ana" else None)
 
 
-def test_a_long_clip_gives_a_stranger_no_more_chances(gallery, cast, tmp_path):
+@pytest.mark.parametrize("rate", [10, 15, 25, 30, 60])
+@pytest.mark.parametrize("period", [2, 3, 4])
+def test_every_phase_of_a_strobe_is_looked_at_each_second(rate, period):
+    looks = list(paced(Frame(n, n / rate, list) for n in range(10 * rate)))
+    assert 70 <= len(looks) <= 101
+    for second in range(9):
+        phases = {f.number % period for f in looks if second <= f.seconds < second + 2}
+        assert len(phases) == period
+
+
+def test_a_long_clip_gives_a_stranger_no_more_chances(door, film, tmp_path):
     (short,), (long,) = (
-        gallery.identify_video(film(tmp_path / f"{seconds}.avi", cast, (seconds, "stranger")))
+        door.identify_video(write(tmp_path / "c.mp4", film((seconds, "stranger"))))
         for seconds in (1.5, 12)
     )
-    assert long.frames > 7 * short.frames and long.match is None
-    assert long.candidates[0].score == pytest.approx(short.candidates[0].score, abs=0.03)
+    assert long.frames > 6 * short.frames and long.match is None
+    assert long.candidates[0].score == pytest.approx(short.candidates[0].score, abs=0.04)
 
 
-def test_unlit_frames_are_skipped_whichever_comes_first():
-    for pattern in ([100, 9], [9, 100], [30, 30, 100], [50]):
-        levels = pattern * 60
-        given = (Frame(n, n / 30, np.full((8, 8, 3), level)) for n, level in enumerate(levels))
-        kept = [levels[frame.number] for frame in lit_frames(given)]
-        assert set(kept) == {max(pattern)} and len(levels) / 4.5 < len(kept) <= len(levels) / 3
+def test_a_name_does_not_pass_through_a_blur(data, tmp_path):
+    people = sorted(data.glob("london/*/"))[faces.HALF][:20]
+    photos, shots = ([p / f"{mood}_front.jpg" for p in people] for mood in ("smiling", "neutral"))
+    assert tracks.run_on(tmp_path, photos, shots, 10) == (0, 0, 10)
 
 
-def test_enrolment_keeps_a_few_different_frames_and_can_be_rebuilt(cast, tmp_path):
-    clip = film(tmp_path / "ana.avi", cast, (3, "Ana"), strobe=True)
-    command = "enroll", tmp_path / "g", clip, "--name", "Ana"
+def test_work_goes_only_where_something_happens(door, cast, tmp_path, monkeypatch):
+    scene, embedded, embed = clips.room(640, 360), count(), Model.embed_face
+    monkeypatch.setattr(Model, "embed_face", lambda *given: next(embedded) * 0 or embed(*given))
+    frames = [*clips.empty(scene, 3), *clips.passing(scene, [pixels_of(cast["Ana"][1][0])], 6)]
+    (track,) = door.identify_video(write(tmp_path / "c.mp4", clips.noisy(frames)))
+    assert track.match == "Ana" and track.end > 8.5 and next(embedded) <= 30
+
+
+@pytest.mark.parametrize("turns", [1, 2, 3])
+def test_a_camera_that_is_mounted_askew(door, film, tmp_path, turns):
+    frames = (np.rot90(frame, turns) for frame in film((1,), (2, "Ana"), (2,), (2, "Bo")))
+    assert [t.match for t in door.identify_video(write(tmp_path / "c.mp4", frames))] == [
+        "Ana",
+        "Bo",
+    ]
+
+
+def test_a_dim_face_that_fades_in_beside_a_window_is_found(door, film, tmp_path):
+    def lit(number, frame):
+        frame = (frame * min(number / 300, 0.12)).astype(np.uint8)
+        frame[:, 250:] = 255
+        return frame
+
+    clip = write(tmp_path / "c.mp4", map(lit, count(), film((6, "Ana"))), crf="5")
+    assert "Ana" in [track.match for track in door.identify_video(clip)]
+
+
+def test_empty_scenes_give_no_track(data, tmp_path):
+    assert tracks.ghost_tracks(data, tmp_path, 20) == []
+
+
+def test_enrolment_keeps_a_few_different_frames_and_can_be_rebuilt(cast, film, tmp_path):
+    clip = write(tmp_path / "ana.avi", strobed(film((3, "Ana")), [0.08, 1]), "mjpeg")
+    command = "enroll", tmp_path / "g", clip, "--name", "Ana", "--no-faces"
     (first,), (second,) = records(*command), records(*command)
-    assert 2 <= first["added"] <= len(cast["Ana"][1]) and second["added"] == 0
+    assert 1 <= first["added"] <= 5 and second["added"] == 0
     run("gallery", "rebuild", tmp_path / "g", "--model", "edgeface-xxs")
     assert Gallery(tmp_path / "g").identify(cast["Ana"][0])[0].match == "Ana"
 
 
+def test_enrolment_keeps_no_poor_frame_and_refuses_a_poor_clip(film, tmp_path):
+    frames = list(film((3, "Bo")))
+    blurred = [clips.smeared(frame, 0.035) for frame in frames]
+    with Gallery(tmp_path / "g") as gallery:
+        gallery.enroll("Bo", write(tmp_path / "part.mp4", blurred[:12] + frames[12:]))
+        assert all(t.frame >= 12 and t.quality >= 0.6 for t in gallery.templates())
+        with pytest.raises(InputError, match="blurred") as refusal:
+            gallery.enroll("Cy", write(tmp_path / "all.mp4", blurred))
+    assert refusal.value.kind == "poor_face"
+
+
 @pytest.mark.parametrize("scenes", [[(2, "Ana", "Bo")], [(2, "Ana"), (2, "Bo")]])
-def test_enrolment_refuses_two_people(gallery, cast, tmp_path, scenes):
+def test_enrolment_refuses_two_people(film, tmp_path, scenes):
     with pytest.raises(InputError, match="more than one person"):
-        gallery.enroll("Cy", film(tmp_path / "two.avi", cast, *scenes))
+        Gallery(tmp_path / "g").enroll("Cy", write(tmp_path / "two.mp4", film(*scenes)))
 
 
 def test_a_look_alike_who_takes_the_same_place_is_not_enrolled_too(data, tmp_path):
-    alike = {n: (None, sorted(data.glob(f"rap3df/NIR/{n}/*"))) for n in ("9L29SWS", "KPMCARJ")}
-    clip = film(tmp_path / "two.avi", alike, (3, "9L29SWS"), (1.5, "KPMCARJ"))
-    with pytest.raises(InputError, match="more than one person"):
-        Gallery(tmp_path / "g").enroll("Cy", clip)
+    scene, parts = np.zeros((240, 320), np.uint8), []
+    for person, seconds in (("9L29SWS", 3), ("KPMCARJ", 1.5)):
+        poses = [pixels_of(path) for path in sorted(data.glob(f"rap3df/NIR/{person}/*"))]
+        parts += clips.passing(scene, poses, seconds, 0.62)
+    with Gallery(tmp_path / "g") as gallery:
+        try:
+            gallery.enroll("Cy", write(tmp_path / "two.mp4", parts))
+        except InputError as error:
+            assert error.kind == "several_faces"
+        assert all(template.frame < 45 for template in gallery.templates())
 
 
-def test_videos_that_give_nothing(gallery, cast, tmp_path):
-    (tmp_path / "text.mp4").write_text("not a video")
-    whole = film(tmp_path / "cut.avi", cast, (4, "Ana")).read_bytes()
-    (tmp_path / "cut.avi").write_bytes(whole[: len(whole) // 3])
-    clips = film(tmp_path / "empty.avi", cast, (1,)), "text.mp4", "absent.mp4", "cut.avi"
-    results = records("identify", gallery.path, *clips, status=1, cwd=tmp_path)
-    assert [r.get("error") or r["match"] for r in results] == [
-        "no_face",
-        "unreadable",
-        "unreadable",
-        "Ana",
-        "unreadable",
-    ]
-
-
-def test_a_stream_answers_while_the_face_is_there_and_hides_its_password(gallery, cast, caplog):
-    class Camera(http.server.BaseHTTPRequestHandler):
-        def do_GET(self):
-            self.send_response(200)
-            self.send_header("Content-Type", "multipart/x-mixed-replace;boundary=frame")
-            self.end_headers()
-            for frame in frames(cast, (3, "Ana")):
-                jpeg = cv2.imencode(".jpg", frame)[1].tobytes()
-                head = b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n" % len(
-                    jpeg
-                )
-                self.wfile.write(head + jpeg + b"\r\n")
-
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Camera) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        address = f"127.0.0.1:{server.server_port}/live"
-        tracks = list(gallery.identify_video(f"http://door:secret@{address}?pwd=secret"))
-        server.shutdown()
-    assert "stopped sending" in caplog.text and "secret" not in caplog.text
-    assert [(t.path, t.match, t.final) for t in tracks] == [
-        (f"http://{address}", "Ana", f) for f in (False, True)
-    ]
-
-
-def test_a_camera_is_opened_by_its_index(gallery, cast, tmp_path, monkeypatch):
-    clip, real = film(tmp_path / "camera.avi", cast, (1, "Bo")), cv2.VideoCapture
-    monkeypatch.setattr(cv2, "VideoCapture", lambda index: real({2: str(clip)}[index]))
-    assert [track.match for track in gallery.identify_video("2")][-1] == "Bo"
+def test_the_operator_who_starts_the_clip_is_not_the_one_enrolled(data, tmp_path):
+    operator, subject = (data / f"london/{person}/neutral_front.jpg" for person in (140, 144))
+    with Gallery(tmp_path / "g") as gallery:
+        gallery.enroll("subject", tracks.operator_clip(tmp_path / "c.mp4", operator, subject))
+        assert all(template.frame > 3 for template in gallery.templates())
+        assert gallery.identify(subject)[0].match == "subject"

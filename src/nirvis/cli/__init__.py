@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from nirvis.cli import experiments, faces, gallery, identify, models, training, watching
+from nirvis.cli import experiments, faces, gallery, identify, models, training, visits, watching
 from nirvis.cli.output import PlainFormatter, complain
 from nirvis.errors import NirvisError
 
@@ -24,6 +24,8 @@ for command in (
     identify.identify,
     faces.verify,
     faces.embed,
+    watching.watch,
+    visits.visits,
     watching.serve,
     training.train,
     training.calibrate,
@@ -34,6 +36,7 @@ for command in (
 ):
     app.command()(command)
 app.add_typer(gallery.app, name="gallery")
+app.add_typer(visits.app, name="review")
 app.add_typer(models.app, name="models")
 
 

@@ -36,11 +36,11 @@ def enroll(
         ),
     ],
     name: Annotated[str | None, Option(help="Whose they are.")] = None,
-    id: Annotated[str | None, Option(help="That person's id, which tells namesakes apart.")] = None,
+    id: options.PersonId = None,
     name_from_file: Annotated[
         bool, Option("--name-from-file", help="Each file is named after its person.")
     ] = False,
-    force: Annotated[bool, Option("--force", help="Admit conflicts, as for twins.")] = False,
+    force: options.Force = False,
     no_faces: options.NoFaces = False,
     model: options.GalleryModel = None,
     modality: options.Modalities = None,

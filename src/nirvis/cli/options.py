@@ -51,6 +51,10 @@ StrangerRate = Annotated[
 NoFaces = Annotated[
     bool, Option("--no-faces", help="Make a gallery that keeps no pictures of faces.")
 ]
+PersonId = Annotated[
+    str | None, Option("--id", help="That person's id, which tells namesakes apart.")
+]
+Force = Annotated[bool, Option("--force", help="Admit conflicts, as for twins.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object a line.")]
 Scheduler = Annotated[
     str | None,

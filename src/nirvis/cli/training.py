@@ -62,7 +62,14 @@ def _show(model: "Model", out: str) -> None:
 
 
 def train(
-    dataset: options.DatasetPath,
+    dataset: Annotated[
+        str,
+        Argument(
+            metavar="GALLERY|DATASET",
+            help="A gallery with confirmed visits, a folder of VIS and NIR people, a CSV manifest, "
+            "or CASIA.",
+        ),
+    ],
     out: options.OutFile,
     recipe: options.RecipeName = DEFAULT_RECIPE,
     backbone: options.Backbone = None,
@@ -72,8 +79,10 @@ def train(
     crops: options.Crops = False,
     annotations: options.Annotations = None,
 ) -> None:
-    """Fit a model to your own camera's pictures."""
-    data = nirvis.load_dataset(dataset, crops=crops, annotations=annotations)
+    """Fit a model to your own cameras."""
+    from nirvis.recipes.training import training_set
+
+    data = training_set(dataset, crops=crops, annotations=annotations)
     _show(nirvis.train(data, recipe, backbone=backbone, fold=fold, out=out), out)
 
 

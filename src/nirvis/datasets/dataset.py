@@ -10,6 +10,7 @@ import numpy as np
 from nirvis.errors import NirvisError
 from nirvis.faces import MODALITIES, Modality, Picture, Source
 
+FEWEST_TO_TRAIN = 6
 _FOLDS = 3
 
 
@@ -144,9 +145,10 @@ def fold_testing(name: str, samples: Sequence[Sample], people: Iterable[str]) ->
 def set_aside(samples: Sequence[Sample], seed: int = 0) -> tuple[list[Sample], list[Sample]]:
     """The samples to train on, and those of a quarter of the people (4 to 100) to check on."""
     people = shuffled_people(samples, seed)
-    if len(people) < 6:
+    if len(people) < FEWEST_TO_TRAIN:
         raise NirvisError(
-            f"training needs 6 or more people with both VIS and NIR faces, not {len(people)}"
+            f"training needs {FEWEST_TO_TRAIN} or more people with both VIS and NIR faces, "
+            f"not {len(people)}"
         )
     aside = set(people[: int(np.clip(round(len(people) / 4), 4, 100))])
     return [s for s in samples if s.subject not in aside], [

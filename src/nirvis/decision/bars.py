@@ -104,11 +104,11 @@ def _by_crowd(
 ) -> tuple[Floats, Floats]:
     common, scatter = published_crowd(str(thresholds.crowd)).compare(face.vector, others.vectors)
     in_colour, is_colour = others.in_colour, face.modality == "vis"
-    # Two grey faces may share a camera, which no crowd knows; a grey and a coloured one can't.
-    camera = (~in_colour & (not is_colour)) * company.alone * (0.025 + 0.58 * harm)
-    camera -= 0.048 * (in_colour != is_colour)
+    # Two faces may share a camera, which no crowd knows: grey ones above all, but not one of each.
+    camera = company.alone * (0.2 * harm if is_colour else 0.025 + 0.58 * harm)
+    camera = np.where(in_colour == is_colour, camera, -0.048)
     excess = {kind: thresholds.excess(face.modality, kind) for kind in set(others.modalities)}
-    shared = 0.06 * harm - 0.095 * unlike
+    shared = 0.08 * harm - 0.095 * unlike
     # One person's templates score alike, so each is less than a whole further chance.
     chances = math.log(min(company.people, _LOOKALIKES)) + 0.8 * np.log(company.own)
     chances += 0.4 * math.log(max(1, company.templates / _LARGE_GALLERY))

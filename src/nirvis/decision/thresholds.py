@@ -16,6 +16,7 @@ from nirvis.faces import MODALITIES, Modality
 
 _DECADES = 10
 _FEWEST_PEOPLE = 4
+_FEWEST_OWN_PAIRS = 20
 _MOST_PICTURES = 2000
 _HALVES = 40
 _STANDARD_ERRORS = 1.28  # A one-sided 90% bound.
@@ -35,6 +36,8 @@ class Tail(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_field
     """The people behind earlier thresholds that these were held to."""
     excess: Annotated[float, msgspec.Meta(ge=0, le=2)] = 0
     """How much more alike these people were than the crowd foretold."""
+    own: _Cosine | None = None
+    """What nearly all pairs of one person's pictures reach."""
 
     @property
     def breadth(self) -> int:
@@ -63,6 +66,10 @@ class Thresholds(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def _applying(self, a: Modality | None, b: Modality | None) -> list[Tail | None]:
         pairs = product(*([known] if known else MODALITIES for known in (a, b)))
         return [self.tails.get(pair_name(*pair)) for pair in pairs]
+
+    def own(self, a: Modality | None, b: Modality | None) -> float:
+        """Below this, two faces are hardly one person's. -1 if that has not been measured."""
+        return min(-1 if not t or t.own is None else t.own for t in self._applying(a, b))
 
     def excess(self, a: Modality | None, b: Modality | None) -> float:
         return max(tail.excess if tail else 0 for tail in self._applying(a, b))
@@ -103,7 +110,9 @@ class Thresholds(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
                 continue
             # Fisher's transform opens the scale, so that no extrapolation passes a cosine of 1.
             scores = np.arctanh(np.clip(vectors[chosen[a]] @ vectors[chosen[b]].T, -0.9999, 0.9999))
-            scores[rows[:, None] == columns] = np.nan
+            is_own = rows[:, None] == columns
+            own = scores[is_own & (chosen[a][:, None] != chosen[b])]
+            scores[is_own] = np.nan
             # Pictures of the same two people score alike, so it is pairs of people that count.
             supported = int(math.log10(count * (count - 1) / 2))
             decades = max(1, supported)
@@ -113,10 +122,19 @@ class Thresholds(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             error = np.std([_levels(part, decades) for part in parts if np.isfinite(part).any()], 0)
             levels = np.maximum.accumulate(_levels(scores, decades) + _STANDARD_ERRORS * error)
             cosines = np.ceil(np.tanh(levels) * 1e4) / 1e4
-            tails[pair_name(a, b)] = Tail(cosines.tolist(), count, 10.0**-supported)
+            tails[pair_name(a, b)] = Tail(
+                cosines.tolist(), count, 10.0**-supported, own=_lowest(own)
+            )
         if not tails:
             raise NirvisError(f"thresholds need faces of at least {_FEWEST_PEOPLE} people")
         return Thresholds(tails)
+
+
+def _lowest(scores: Floats) -> float | None:
+    """As a cosine, what about 99 of 100 of these would reach."""
+    if len(scores) < _FEWEST_OWN_PAIRS:
+        return None
+    return round(float(np.tanh(scores.mean() - 2.5 * scores.std())), 4)
 
 
 def _levels(scores: Floats, decades: int) -> Floats:

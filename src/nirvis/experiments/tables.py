@@ -1,8 +1,6 @@
 """Tables for the terminal, the report and spreadsheets, and the score files."""
 
-import csv
-import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,6 +10,7 @@ import numpy as np
 from nirvis.datasets import Fold, people_of
 from nirvis.files import atomic_write, write_text
 from nirvis.metrics import Comparison
+from nirvis.table import csv_line, csv_text
 
 _SCORE_COLUMNS = (
     "probe_key",
@@ -30,10 +29,7 @@ class Table:
     rows: Sequence[Sequence[str]]
 
     def write_csv(self, path: Path) -> None:
-        # With a byte-order mark, or spreadsheets misread ± and θ.
-        write_text(
-            path, "\ufeff" + "".join(f"{_line(row)}\n" for row in (self.columns, *self.rows))
-        )
+        write_text(path, csv_text([self.columns, *self.rows]))
 
 
 def percent(spread: dict[str, Any] | None, *, deviation: bool = True) -> str:
@@ -42,22 +38,17 @@ def percent(spread: dict[str, Any] | None, *, deviation: bool = True) -> str:
     return f"{100 * spread['mean']:.1f}" + (f" ± {100 * spread['std']:.1f}" if deviation else "")
 
 
-def _line(cells: Iterable[str]) -> str:
-    """CSV in which no cell can be taken for a formula."""
-    text = io.StringIO()
-    csv.writer(text).writerow(f"'{c}" if c.lstrip().startswith(tuple("=+-@")) else c for c in cells)
-    return text.getvalue().removesuffix("\r\n")
-
-
 def write_scores(path: Path, fold: Fold, comparison: Comparison) -> None:
     """A row for each probe and enrolled person, in the columns of the bob toolkit."""
     # One format operation a probe: a fold of CASIA has two million rows.
-    people = [_line([person]).replace("%", "%%") + ",%.9g\n" for person in people_of(fold.gallery)]
+    people = [
+        csv_line([person]).replace("%", "%%") + ",%.9g\n" for person in people_of(fold.gallery)
+    ]
     with atomic_write(path) as file:
-        file.write(f"{_line(_SCORE_COLUMNS)}\n".encode())
+        file.write(f"{csv_line(_SCORE_COLUMNS)}\n".encode())
         for probe, scores in zip(fold.probes, comparison.scores, strict=True):
             prefix = (
-                _line([probe.source.name, probe.source.name, probe.subject]).replace("%", "%%")
+                csv_line([probe.source.name, probe.source.name, probe.subject]).replace("%", "%%")
                 + ","
             )
             compared = ~np.isnan(scores)

@@ -6,6 +6,9 @@ import numpy as np
 
 from nirvis.arrays import Array, Floats
 from nirvis.errors import NirvisError
+from nirvis.faces import detect as detect_module
+from nirvis.faces import landmarks as landmarks_module
+from nirvis.faces import quality
 from nirvis.faces.align import Alignment, Crop
 from nirvis.faces.decode import read_pixels
 from nirvis.faces.detect import Detection, detect, first_look, with_small_faces
@@ -20,6 +23,12 @@ from nirvis.faces.source import Source
 
 _TEMPLATE_BOX = np.array([(56.0, 62.0), (12.0, 62.0)])  # The face's centre, and its left edge.
 _ENOUGH_PIXELS = 128
+
+
+def load_networks() -> None:
+    """Now, instead of at the first picture."""
+    for module in (detect_module, landmarks_module, quality):
+        module.network()
 
 
 def all_faces(source: Source, alignment: Alignment) -> list[Face]:

@@ -19,6 +19,7 @@ from nirvis.runtime import shared_network
 SWATCH = 56
 POOR = 0.6
 """Faces of less quality resemble each other more than they resemble their owners."""
+_SURELY_BENT = 0.75
 
 FLAWS = {
     "blurred": "it is blurred or too small; hold still, come closer, or focus the camera",
@@ -26,6 +27,7 @@ FLAWS = {
     "lit_badly": "it is burnt out or in deep shadow; lower the exposure, or light it evenly",
     "noisy": "it is too dark, noisy or compressed; add light, or save it at a higher quality",
     "dotted": "a projector's dots cover it; use frames with the projector off",
+    "distorted": "it is distorted; step back from a wide lens, or use an undamaged picture",
     "rotated": "it is not upright; turn the picture",
     "turned": "it is turned too far; look at the camera",
 }
@@ -60,4 +62,6 @@ def swatch_of(pixels: Array, five: Floats, exposure: Exposure) -> Pixels:
 def judge(pixels: Array, five: Floats, exposure: Exposure) -> Quality:
     batch = swatch_of(pixels, five, exposure)[None, None].astype(np.float32)
     value, presence, *flaws = network()(batch)[0][0].tolist()
-    return Quality(value, list(FLAWS)[int(np.argmax(flaws))], presence)
+    # A lens bends every face towards the same look, which is worse than losing as much at random.
+    bent = (flaws[list(FLAWS).index("distorted")] - _SURELY_BENT) / (1 - _SURELY_BENT)
+    return Quality(value * (1 - max(bent, 0) / 2), list(FLAWS)[int(np.argmax(flaws))], presence)

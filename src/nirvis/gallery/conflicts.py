@@ -54,6 +54,9 @@ def likeness(
     """Faces × others. Negative where the two are clearly not one person."""
     templates, company = Templates.of(others), Company()
     needed = [thresholds_for(thresholds, f, templates, company, _UNLIKE_FAR) for f in faces]
+    if not thresholds.crowd:  # A weak model finds many right pictures no more alike than strangers.
+        own = [[thresholds.own(face.modality, o.modality) for o in others] for face in faces]
+        needed = list(np.minimum(needed, own))
     scores = np.array([face.vector for face in faces]) @ templates.vectors.T
     return np.nan_to_num(scores - needed, nan=1)
 

@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path, PureWindowsPath
 
 from nirvis.database import Database
+from nirvis.decision import Who
 from nirvis.defaults import DEFAULT_MODEL
 from nirvis.errors import ModelMismatchError, NirvisError
 from nirvis.gallery.index import Index
@@ -15,6 +16,7 @@ from nirvis.gallery.search import Search
 from nirvis.gallery.store import Store
 from nirvis.media.kinds import MEDIA_SUFFIXES
 from nirvis.models import Model, load_model
+from nirvis.visits import VisitLog
 from nirvis.weights import PUBLISHED
 
 
@@ -24,11 +26,12 @@ class Core:
             raise NirvisError(f"{path}: not a nirvis gallery; the gallery's file comes first")
         if not (create or path.exists()):
             raise NirvisError(f"{path}: no such gallery; `nirvis enroll` makes one")
-        self.path, self._folder = path, path.absolute().parent
+        self.path, self._file = path, path.absolute()
         self.database = Database(path, LAYOUT, create)
         self._model, self._is_chosen = chosen, chosen is not None
         self._loaded_for: object = None
         self._index, self._indexed_for = Index(), ""
+        self._visit_log: VisitLog | None = None
         self._lock = threading.Lock()
         with self.reading() as store:
             for number in store.checksums() if self.database.is_small else ():
@@ -46,6 +49,32 @@ class Core:
             bring_up_to_date(db, writing=True)
             yield (store := Store(db))
             store.write_blocks()
+
+    def visit_log(self, *, create: bool = False) -> VisitLog | None:
+        """None if nothing has been watched."""
+        with self._lock:
+            if not VisitLog.path_for(self._file).exists():
+                self._visit_log = VisitLog(self._file) if create else None
+            elif self._visit_log is None:
+                self._visit_log = VisitLog(self._file)
+            return self._visit_log
+
+    def relabel(self, store: Store, person: int, who: Who) -> None:
+        """Their visits go by the new name too."""
+        if log := self.visit_log():
+            log.relabel(store.who(person), who)
+        store.relabel(person, who)
+
+    def sweep(self) -> None:
+        """Finish erasing what was deleted."""
+        self.database.sweep()
+        if log := self.visit_log():
+            log.database.sweep()
+
+    def close(self) -> None:
+        self.database.close()
+        if self._visit_log:
+            self._visit_log.close()
 
     def search(self, store: Store, model: Model) -> Search:
         """In a transaction that writes, call it before the first change."""
@@ -97,7 +126,9 @@ class Core:
         """A gallery that was copied finds its model beside it, whatever system it came from."""
         if name in PUBLISHED:
             return [name]
-        return list(filter(os.path.isfile, (name, str(self._folder / PureWindowsPath(name).name))))
+        return list(
+            filter(os.path.isfile, (name, str(self._file.parent / PureWindowsPath(name).name)))
+        )
 
     def _stamp(self, name: str, fingerprint: str | None) -> object:
         """Changes when the gallery gets another model, or its model's file new thresholds."""

@@ -19,7 +19,7 @@ from nirvis.gallery.search import Search
 from nirvis.gallery.store import Store, Template
 from nirvis.gallery.templates import templates_of
 from nirvis.models import Model
-from nirvis.parallel import spread
+from nirvis.parallel import spread, threaded
 from nirvis.progress import track
 
 _COMMIT_SECONDS = 1.0
@@ -38,6 +38,26 @@ class Enrolment:
 
 def _key(who: Who) -> tuple[str, str | None]:
     return name_key(who.name), who.id
+
+
+def enrol_all(
+    core: Core, listed: list[Job | InputError], modality: Modality | None, force: bool
+) -> list[Enrolment]:
+    """One person's jobs, all or none."""
+    model, jobs = core.model(), [job for job in listed if isinstance(job, Job)]
+    results = list(threaded(partial(attempt, partial(templates_of, model, modality, None)), jobs))
+    InputError.raise_any([*listed, *results])
+    made = [
+        (job, result) for job, result in zip(jobs, results, strict=True) if isinstance(result, list)
+    ]
+    return admit_all(core, model, made, force) if made else []
+
+
+def admit_all(core: Core, model: Model, made: list[Made], force: bool) -> list[Enrolment]:
+    with core.writing() as store:
+        results = Admission(core, store, model, force).admit(made)
+        InputError.raise_any(results)
+    return [result for result in results if isinstance(result, Enrolment)]
 
 
 def enrol_each(
@@ -80,7 +100,7 @@ class Admission:
 
     def __init__(self, core: Core, store: Store, model: Model, force: bool) -> None:
         core.claim(store, model)
-        self._store, self._thresholds = store, model.thresholds
+        self._core, self._store, self._thresholds = core, store, model.thresholds
         index = None if force else core.search(store, model).index.draft()
         self._search = index and Search(store, index, model)
 
@@ -98,7 +118,7 @@ class Admission:
             if person is None:
                 person = store.add_person(who)
             elif is_new_id:
-                store.relabel(person, Who(store.who(person).name, who.id))
+                self._core.relabel(store, person, Who(store.who(person).name, who.id))
         return [refusals.get(n) or self._insert(person or 0, *one) for n, one in enumerate(made)]
 
     def _faces(self, person: int | None) -> list[Embedded]:
@@ -127,21 +147,25 @@ class Admission:
         owners = conflicts.other_owners(search, list(faces.values()), person, own)
         others = {n: other for n, other in zip(faces, owners, strict=True) if other}
         rest = [n for n in faces if n not in others]
-        reasons = {
-            n: f"this is surely {other}, who is enrolled, and not {who}. If they are one person, "
-            f"enrol it as {other.id or other.name}; if they are twins, add --force"
-            for n, other in others.items()
-        }
-        for odd in conflicts.odd_ones(self._thresholds, [faces[n] for n in rest], own):
-            beside = next((made[n][0].label for n in rest if n != rest[odd]), None)
-            pictures = "enrolled pictures" if own else f"other pictures, such as {beside}"
-            reasons[rest[odd]] = (
+        refusals = {}
+        for n, other in others.items():
+            reason = (
+                f"this is surely {other}, who is enrolled, and not {who}. If they are one person, "
+                f"enrol it as {other.id or other.name}; if they are twins, add --force"
+            )
+            refusals[n] = ConflictError(made[n][0].label, reason, other, _picture(made[n]), None)
+        odd = [rest[n] for n in conflicts.odd_ones(self._thresholds, [faces[n] for n in rest], own)]
+        for n in odd:
+            kin = [made[m] for m in sorted(rest, key=odd.__contains__) if m != n and not own]
+            pictures = f"other pictures, such as {kin[0][0].label}" if kin else "enrolled pictures"
+            reason = (
                 f"this face is unlike that in {who}'s {pictures}. "
                 "Leave out the wrong one, or add --force if all are right"
             )
-        return {
-            n: ConflictError(
-                made[n][0].label, reason, others.get(n, who), picture_of(made[n][1][0].patch or b"")
-            )
-            for n, reason in reasons.items()
-        }
+            beside = _picture(kin[0]) if kin else None
+            refusals[n] = ConflictError(made[n][0].label, reason, who, _picture(made[n]), beside)
+        return refusals
+
+
+def _picture(made: Made) -> bytes:
+    return picture_of(made[1][0].patch or b"")

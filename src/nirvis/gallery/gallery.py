@@ -13,19 +13,18 @@ import numpy as np
 from nirvis.arrays import Floats, unit
 from nirvis.decision import Embedded, Identification, Who
 from nirvis.defaults import IDENTIFY_FAR
-from nirvis.errors import InputError, NirvisError, UnknownPersonError, attempt
+from nirvis.errors import InputError, NirvisError, attempt
 from nirvis.faces import Face, Modality, Picture, Source, all_faces
 from nirvis.faces.patch import picture_of
 from nirvis.faces.source import each, require_modality
 from nirvis.files import PathLike
-from nirvis.gallery import people, upkeep
+from nirvis.gallery import corrections, people, upkeep
 from nirvis.gallery.core import Core
-from nirvis.gallery.enrolment import Admission, Enrolment, enrol_each
+from nirvis.gallery.enrolment import Enrolment, enrol_all, enrol_each
 from nirvis.gallery.jobs import Job, Media, jobs_for
 from nirvis.gallery.names import clean_name, clean_who
 from nirvis.gallery.people import PersonLike
 from nirvis.gallery.store import Person, Template, TemplateInfo
-from nirvis.gallery.templates import templates_of
 from nirvis.media.address import Video
 from nirvis.models import Model, ModelLike, load_model
 from nirvis.parallel import threaded
@@ -94,7 +93,7 @@ class Gallery:
         self.close()
 
     def close(self) -> None:
-        self.core.database.close()
+        self.core.close()
 
     @property
     def model(self) -> Model:
@@ -120,17 +119,18 @@ class Gallery:
 
         If any can't be used, this raises InputError and enrols none. `force` admits conflicts.
         """
-        model, listed = self.model, list(jobs_for(pictures, clean_who(name, id)))
-        jobs = [job for job in listed if isinstance(job, Job)]
-        results = list(
-            threaded(partial(attempt, partial(templates_of, model, modality, None)), jobs)
-        )
-        InputError.raise_any([*listed, *results])
-        made = [(job, r) for job, r in zip(jobs, results, strict=True) if isinstance(r, list)]
-        with self.core.writing() as store:
-            admitted = Admission(self.core, store, model, force).admit(made) if made else []
-            InputError.raise_any(admitted)
-        return sum(result.added for result in admitted if isinstance(result, Enrolment))
+        return sum(one.added for one in self.enroll_all(name, pictures, id, modality, force))
+
+    def enroll_all(
+        self,
+        name: str,
+        pictures: Iterable[Media],
+        id: str | None,
+        modality: Modality | None,
+        force: bool,
+    ) -> list[Enrolment]:
+        """`enroll`, with a result for each picture."""
+        return enrol_all(self.core, list(jobs_for(pictures, clean_who(name, id))), modality, force)
 
     def enroll_many(
         self,
@@ -275,42 +275,19 @@ class Gallery:
         return patch and picture_of(patch)
 
     def remove(self, *persons: PersonLike, templates: Sequence[int] = ()) -> None:
-        """Erase people or single templates from the file, all or none.
+        """Erase people, with their visits, or single templates: all or none.
 
         A person goes with their last template. It takes about as long as copying the file.
         """
-        try:
-            with self.core.writing() as store:
-                numbers = {people.find(store, person) for person in persons}
-                for template in templates:
-                    if not 0 < template < 2**63 or (owner := store.owner(template)) is None:
-                        raise UnknownPersonError(f"there is no template {template}")
-                    if set(store.templates_of(owner)) <= set(templates):
-                        numbers.add(owner)
-                store.delete(templates)
-                for number in numbers:
-                    store.delete_person(number)
-        finally:  # A rerun after a kill finds nobody to remove, and must still finish the erasing.
-            self.core.database.sweep()
+        corrections.remove(self.core, persons, templates)
 
     def rename(self, old: PersonLike, new: str, *, id: str | None = None) -> None:
         """`id` gives the person another id, or with "", none."""
-        with self.core.writing() as store:
-            before = store.who(person := people.find(store, old))
-            after = clean_who(new, before.id if id is None else id)
-            people.require_free(store, person, after)
-            store.relabel(person, after)
+        corrections.rename(self.core, old, new, id)
 
     def merge(self, person: PersonLike, into: PersonLike) -> None:
         """Make two entries one, under the name of `into`, and its id if it has one."""
-        with self.core.writing() as store:
-            numbers = people.find(store, person), people.find(store, into)
-            gone, kept = map(store.who, numbers)
-            if gone == kept:
-                raise NirvisError(f"{kept} can't be merged with themselves")
-            store.merge(*numbers)
-            store.relabel(numbers[1], Who(kept.name, kept.id or gone.id))
-        self.core.database.sweep()
+        corrections.merge(self.core, person, into)
 
     @property
     def keeps_faces(self) -> bool:
@@ -319,9 +296,7 @@ class Gallery:
 
     def keep_faces(self, keep: bool) -> list[InputError]:
         """Erase the faces, or begin to keep them. Gives the files that couldn't fill them in."""
-        with self.core.writing() as store:
-            store.set_keeps_faces(keep)
-        self.core.database.sweep()
+        corrections.keep_faces(self.core, keep)
         return upkeep.fill_in_faces(self.core) if keep else []
 
     def check(self) -> list[upkeep.Finding]:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -55,7 +56,7 @@ class TemplateInfo:
     def who(self) -> Who:
         return Who(self.name, self.id)
 
-    def as_json(self) -> dict[str, object]:
+    def as_json(self) -> dict[str, Any]:
         return {key: getattr(self, key) for key in self.__slots__ if key != "digest"}
 
 
@@ -87,6 +88,16 @@ class Store:
         count = f"SELECT count(*) {_OWN_TEMPLATES}"
         query = f"SELECT name, ({count}), identifier FROM people AS p ORDER BY name, identifier"
         return [Person(*row) for row in self.db.execute(query)]
+
+    def count_people(self) -> int:
+        return self.db.execute("SELECT count(*) FROM people").fetchone()[0]
+
+    def people_with_photos(self) -> set[Who]:
+        """Those of whom a face in colour is kept."""
+        query = (
+            f"SELECT DISTINCT name, identifier {_JOINED} WHERE modality = 'vis' AND {_HAS_PATCH}"
+        )
+        return {Who(*row) for row in self.db.execute(query)}
 
     def called(self, name: str) -> dict[int, Who]:
         query = "SELECT id, name, identifier FROM people WHERE key = ?"
@@ -126,6 +137,8 @@ class Store:
         return [template for (template,) in self.db.execute(query, (person,))]
 
     def owner(self, template: int) -> int | None:
+        if not 0 < template <= self.last_template():
+            return None
         row = self.db.execute("SELECT person FROM templates WHERE id = ?", (template,)).fetchone()
         return row and row[0]
 
@@ -155,6 +168,8 @@ class Store:
         return self.db.execute(query, (person,)).fetchone()[0]
 
     def patch(self, template: int) -> bytes | None:
+        if self.owner(template) is None:
+            return None
         row = self.db.execute(
             "SELECT patch FROM patches WHERE template = ?", (template,)
         ).fetchone()

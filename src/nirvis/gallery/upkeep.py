@@ -54,9 +54,11 @@ def rebuild(core: Core, new: Model, drop_missing: bool) -> list[InputError]:
                 store.remake(template, result)
         if not is_same:
             store.delete(failures)  # It also has the old vectors swept away.
+            if log := core.visit_log():
+                log.erase({i.who for i in old} - {i.who for i in old if i.template not in failures})
             store.delete_people_without_templates()
         core.adopt(store, new)
-    core.database.sweep()
+    core.sweep()
     return list(failures.values())
 
 

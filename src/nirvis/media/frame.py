@@ -1,5 +1,6 @@
 """A video's frame."""
 
+import time
 from collections.abc import Callable
 
 from nirvis.arrays import Array
@@ -14,6 +15,7 @@ class Frame:
         self.number, self.is_live = number, is_live
         self.seconds = seconds
         """From the first frame: on the file's clock, or for a live source on the real one."""
+        self.arrived = time.time()
         self._convert = convert
         self._pixels: Array | None = None
 

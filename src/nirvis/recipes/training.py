@@ -1,16 +1,20 @@
 """Train, pretrain and calibrate."""
 
+import os
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
-from nirvis.datasets import DatasetLike, Sample, load_dataset, people_of
+from nirvis.database import is_database
+from nirvis.datasets import Dataset, DatasetLike, Sample, load_dataset, people_of
 from nirvis.decision.calibration import calibrated
 from nirvis.defaults import DEFAULT_MODEL, DEFAULT_RECIPE
 from nirvis.errors import NirvisError, count_unreadable
 from nirvis.files import PathLike, atomic_write, require_writable
+from nirvis.gallery import Gallery
 from nirvis.models import Model, ModelLike, load_model
 from nirvis.parallel import is_leader
 from nirvis.progress import log
@@ -18,13 +22,14 @@ from nirvis.recipes.lightcnn import Pretrain, read_vis_folder
 from nirvis.recipes.recipe import Recipe
 from nirvis.recipes.registry import RecipeLike, load_recipe
 from nirvis.recipes.workspace import Workspace
+from nirvis.review.learning import dataset_of
 from nirvis.weights import sha256_of
 
 _RECORDED_PICTURES = 50_000
 
 
 def train(
-    dataset: DatasetLike,
+    dataset: DatasetLike | Gallery,
     recipe: RecipeLike = DEFAULT_RECIPE,
     *,
     backbone: PathLike | None = None,
@@ -33,11 +38,22 @@ def train(
 ) -> Model:
     """Train a model on a data set's training pictures, or on those of one `fold`.
 
+    A gallery stands for its photos and its confirmed visits.
     With `out` the model is saved there, and an interrupted run resumes.
     """
     chosen = load_recipe(recipe, backbone=backbone and str(backbone))
-    samples = list(load_dataset(dataset).training_samples(fold))
+    samples = list(training_set(dataset).training_samples(fold))
     return _trained(chosen, samples, out)
+
+
+def training_set(source: DatasetLike | Gallery, **options: Any) -> Dataset:
+    """`load_dataset`, which also takes a gallery or its file."""
+    if isinstance(source, Gallery):
+        return dataset_of(source)
+    if isinstance(source, str | os.PathLike) and is_database(Path(source)):
+        with Gallery(source, create=False) as gallery:
+            return dataset_of(gallery)
+    return load_dataset(source, **options)
 
 
 def pretrain(

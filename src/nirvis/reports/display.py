@@ -1,5 +1,7 @@
 """Pixels of any depth as a screen can show them."""
 
+import base64
+
 import cv2
 import numpy as np
 
@@ -18,6 +20,10 @@ def shown(pixels: Array, longest: int | None = None) -> Pixels:
     if pixels.dtype == np.uint8 and white >= _DIM:
         return pixels
     return to_bytes(pixels, black, 235 / max(white - black, 8 * (pixels.dtype.kind == "u"), 1e-12))
+
+
+def data_address(jpeg: bytes) -> str:
+    return f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"
 
 
 def jpeg(pixels: Pixels) -> bytes:

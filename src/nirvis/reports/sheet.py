@@ -1,6 +1,5 @@
 """A contact sheet: one page that needs no other file, with each face and its answer."""
 
-import base64
 from importlib import resources
 from pathlib import Path
 
@@ -9,6 +8,7 @@ import jinja2
 from nirvis.decision import Identification
 from nirvis.errors import InputError
 from nirvis.files import atomic_write, require_writable
+from nirvis.reports.display import data_address
 from nirvis.reports.words import against, verdict
 from nirvis.tracking import Track
 
@@ -29,7 +29,7 @@ class Sheet:
         cards = (
             {
                 "found": found,
-                "picture": base64.b64encode(picture).decode(),
+                "picture": data_address(picture),
                 "verdict": verdict(found),
                 "score": found.leader and against(found.leader.score, found.leader.threshold),
                 "time": isinstance(found, Track) and f"{clock(found.start)}–{clock(found.end)}",

@@ -4,5 +4,5 @@ from importlib.util import find_spec
 
 from nirvis.errors import missing_extra
 
-if not all(map(find_spec, ("fastapi", "uvicorn", "python_multipart"))):
+if not all(map(find_spec, ("fastapi", "uvicorn", "python_multipart", "prometheus_client"))):
     raise missing_extra("serve", "Serving")

@@ -2,21 +2,18 @@
 
 import asyncio
 import hmac
+import time
 
-from starlette.datastructures import Headers
+from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from nirvis.server.problems import problem
+
 MAX_UPLOAD_BYTES = 32 * 2**20
 _TOO_LARGE = f"an upload may be at most {MAX_UPLOAD_BYTES >> 20} MiB"
-_STALL_SECONDS = 30
-
-
-def problem(
-    status: int, error: str, message: str, headers: dict[str, str] | None = None
-) -> JSONResponse:
-    return JSONResponse({"error": error, "message": message}, status, headers)
+_STALL_SECONDS, _UPLOAD_SECONDS = 30, 300
 
 
 class Guard:
@@ -29,24 +26,33 @@ class Guard:
             return await self._app(scope, receive, send)
         if refusal := self._refusal(Headers(scope=scope)):
             return await refusal(scope, receive, send)
-        received = 0
+        received, is_whole, deadline = 0, False, time.monotonic() + _UPLOAD_SECONDS
 
         async def within_limits() -> Message:
             """A chunked body declares no length, and a stalled one would keep its place."""
-            nonlocal received
+            nonlocal received, is_whole
             try:
-                async with asyncio.timeout(_STALL_SECONDS):
+                async with asyncio.timeout(
+                    None if is_whole else min(_STALL_SECONDS, deadline - time.monotonic())
+                ):
                     message = await receive()
             except TimeoutError as error:
                 raise HTTPException(408, "the upload stalled") from error
             received += len(message.get("body", b""))
+            is_whole = not message.get("more_body")
             if received > MAX_UPLOAD_BYTES:
                 raise HTTPException(413, _TOO_LARGE)
             return message
 
+        async def uncached(message: Message) -> None:
+            """Faces and names must not stay in a browser's or a proxy's cache."""
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message)["Cache-Control"] = "no-store"
+            await send(message)
+
         self._room -= 1
         try:
-            await self._app(scope, within_limits, send)
+            await self._app(scope, within_limits, uncached)
         finally:
             self._room += 1
 

@@ -74,6 +74,11 @@ class Tracker:
         self.trails = [trail for trail in self.trails if trail not in over]
         return [trail for trail in over if trail.number]
 
+    def judge_again(self) -> None:
+        """For a gallery that may have changed. The same evidence is no further chance."""
+        for trail in self.trails:
+            trail.verdict = self._judge(trail.evidence()) if self._judge else None
+
     def _margin(self, trail: Trail, sighting: Sighting, far: float) -> float:
         return margin(self._thresholds, sighting.face, [view.face for view in trail.views], far)
 

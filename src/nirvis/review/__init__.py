@@ -1,0 +1,5 @@
+"""Look through the visits, say who they were, and learn from that."""
+
+from nirvis.review.visits import Visits
+
+__all__ = ["Visits"]

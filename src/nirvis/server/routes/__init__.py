@@ -1,0 +1,1 @@
+"""The routes. Each is a thin caller of the Python API."""
