@@ -15,10 +15,10 @@ def write(path: Path, frames: Iterable[np.ndarray], codec: str = "h264", **optio
     with av.open(str(path), "w") as out:
         settings = {"preset": "veryfast", "g": str(RATE)} if codec == "h264" else {}
         film = out.add_stream(codec, RATE, options=settings | options)
-        film.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        film.cctx.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
         for number, frame in enumerate(frames):
             if number == 0:
-                film.height, film.width = frame.shape[:2]
+                film.cctx.height, film.cctx.width = frame.shape[:2]
             layout = "gray" if frame.ndim == 2 else "rgb24"
             out.mux(film.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(frame), layout)))
         out.mux(film.encode(None))

@@ -76,8 +76,8 @@ def conflicts(data: Path, scratch: Path) -> None:
     enrolled = by_person(sorted(set(firsts) - set(alone[: len(twice)])))
     sets = {"LFW": [caught(scratch / "lfw", enrolled, twice, alone)], "RAP3DF": []}
     (photos, poses), (shots, frames) = (faces.rap3df(data, spectrum) for spectrum in ("VIS", "NIR"))
-    for turn, (first, rest) in enumerate([(photos, frames), (shots, poses)] * 2):
-        own = by_person(first[turn // 2 :: 2])
+    for turn, (first, rest) in enumerate([(photos, frames), (shots, poses)] * 4):
+        own = by_person(first[turn // 2 % 2 :: 2])
         others = [p for p in (*photos, *shots) if p.parent.name not in own]
         rest = by_person(path for path in rest if path.parent.name in own)
         strangers = np.random.default_rng(turn).permutation(others)

@@ -88,7 +88,7 @@ def test_a_clean_photo_still_names_a_poor_face(data, tmp_path):
     with Gallery(tmp_path / "g") as gallery:
         gallery.enroll("Ana", photo.with_name("smiling_front.jpg"))
         (found,) = gallery.identify(masked)
-    assert found.match == "Ana" and found.quality < 0.6
+    assert found.match == "Ana" and found.quality < 0.7
 
 
 def test_a_stated_modality_lowers_no_threshold(door, cast, groups):

@@ -125,7 +125,7 @@ def test_format_1_on_a_full_disk(old):
 def test_format_1_that_is_read_only(old, monkeypatch):
     connect, before = sqlite3.connect, old.read_bytes()  # Permissions wouldn't stop root.
     monkeypatch.setattr(
-        sqlite3, "connect", lambda uri, *a, **k: connect(uri.replace("=rw", "=ro"), *a, **k)
+        sqlite3, "connect", lambda to, *a, **k: connect(to.replace("=rw", "=ro"), *a, **k)
     )
     with Gallery(old) as gallery:
         assert len(gallery.identify(old.parent / "probe.bmp", top=9)[0].candidates) == 3

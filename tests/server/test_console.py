@@ -267,7 +267,7 @@ def test_enrolling_loses_nothing_and_says_all(serve, browse, data, photo):
         "**/v1/people", lambda r: held.append(r) if r.request.method == "POST" else r.continue_()
     )
     fill_in(page, "Ana", photo(2))
-    form.get_by_role("button").dblclick()
+    form.locator("button").dblclick()
     expect(rows).to_have_text(["Enrolling Ana…"])
     form.get_by_label("Name").fill("The next person")
     (request,) = held
@@ -385,7 +385,7 @@ def test_watched_cameras_and_their_visits(serve, browse, door, film, rtsp, tmp_p
     expect(dialog).to_contain_text("Who was this?")
     snap(page, "dialog-who")
     press(dialog, "Bo")
-    expect(timeline.locator("li", has_text="Bo")).to_contain_text("Confirmed")
+    expect(timeline.locator("li", has_text=re.compile("^Bo"))).to_contain_text("Confirmed")
     press(page.locator("#groups"), "Name")
     press(dialog, "Someone new")
     dialog.get_by_label("Name").fill("=Cy")

@@ -58,7 +58,7 @@ def test_each_visit_is_announced_once_and_logged(door, film, tmp_path):
 def test_a_name_comes_as_soon_as_it_is_sure_however_late(door, cast, tmp_path):
     frames = list(clips.passing(clips.room(400, 240), [pixels_of(cast["Ana"][1][0])], 16, 0.62))
     clip = write(
-        tmp_path / "c.mp4", [*(clips.smeared(f, 0.04) for f in frames[:180]), *frames[180:]]
+        tmp_path / "c.mp4", [*(clips.smeared(f, 0.07) for f in frames[:180]), *frames[180:]]
     )
     with Watcher(door, [clip]) as watcher:
         events = list(watcher)
@@ -87,7 +87,7 @@ def test_a_regular_is_named_once_and_then_recognised(cast, film, tmp_path):
 
 
 def test_sources_and_secrets(tmp_path, monkeypatch):
-    address = "rtsp://u:p=1@cam/live?channel=1"
+    address = "rtsp://u:p1@cam/live?channel=1"
     monkeypatch.setenv("DOOR", address)
     (tmp_path / "yard").write_text(f"{address}\n")
     sources = [address, address, "env:DOOR", f"yard=@{tmp_path / 'yard'}", f"a b={address}", 0]

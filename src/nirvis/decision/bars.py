@@ -108,7 +108,8 @@ def _by_crowd(
     camera = company.alone * (0.2 * harm if is_colour else 0.025 + 0.58 * harm)
     camera = np.where(in_colour == is_colour, camera, -0.048)
     excess = {kind: thresholds.excess(face.modality, kind) for kind in set(others.modalities)}
-    shared = 0.08 * harm - 0.095 * unlike
+    # A poor face shares little with a clean one, and much with one that is nearly poor too.
+    shared = 0.08 * harm + unlike * (2 * np.maximum(harm - 0.14, 0) - 0.095)
     # One person's templates score alike, so each is less than a whole further chance.
     chances = math.log(min(company.people, _LOOKALIKES)) + 0.8 * np.log(company.own)
     chances += 0.4 * math.log(max(1, company.templates / _LARGE_GALLERY))
@@ -120,6 +121,7 @@ def _by_crowd(
     # the score that would have been enough.
     floor = (floor - _COMMON_SHARE * (others.vectors @ face.vector)) / (1 - _COMMON_SHARE)
     gap = 0.017 + 27 * scatter + shared + 0.16 * company.runners + _E_FOLD * many
+    gap += 0.008 * ~(in_colour | is_colour)
     return (
         np.minimum(floor, _HIGHEST + rarity) + [excess[kind] for kind in others.modalities],
         np.minimum(gap, _HIGHEST / 2) + rarity,

@@ -11,10 +11,16 @@ import numpy as np
 from nirvis import graphs, weights
 from nirvis.arrays import Array, Floats, Pixels
 from nirvis.faces.exposure import FEWEST_LEVELS, levels, to_bytes
+from nirvis.faces.geometry import around
 from nirvis.runtime import shared_network
 
 _SURE = 0.6
 _LAST_RESORT = 0.45
+FINE = 0.75
+"""The `detail` that shows any face large enough to be named."""
+_HINT = 0.15
+_SMALL_FACE = 64
+_MOST_HINTS = 12
 _STRIDES = (8, 16, 32)
 _CLOSE_SIDE, _COARSE_SIDE, _LARGEST_SIDE = 128, 224, 960
 
@@ -30,6 +36,9 @@ class Detection:
     def box(self) -> list[float]:
         return [*(self.centre - self.size / 2).tolist(), *self.size.tolist()]
 
+    def moved(self, shift: Floats) -> "Detection":
+        return replace(self, centre=self.centre + shift, five=self.five + shift)
+
 
 network = shared_network(lambda: graphs.with_free_size(weights.fetch("yunet").read_bytes()))
 
@@ -42,16 +51,17 @@ def _run(view: Pixels, scale: Floats, border: int = 0) -> list[Detection]:
     planes = view if view.ndim == 2 else view.transpose(2, 0, 1)[::-1]
     batch[0, :, border : border + height, border : border + width] = planes
     outputs = network()(batch)
-    found = []
+    found: list[Detection] = []
     for level, stride in enumerate(_STRIDES):
         is_face, is_object, boxes, points = (output[0] for output in outputs[level::3])
         squared = (is_face * is_object)[:, 0]
-        for cell in np.flatnonzero(squared > _LAST_RESORT**2):
-            corner = np.array(divmod(cell, padded[1] // stride)[::-1])
-            offsets = np.append(boxes[cell, :2], points[cell]).reshape(6, 2)
-            placed = ((corner + offsets) * stride - border + 0.5) * scale - 0.5
-            size = np.exp(boxes[cell, 2:]) * stride * scale
-            found.append(Detection(float(squared[cell]) ** 0.5, placed[0], size, placed[1:]))
+        if not len(cells := np.flatnonzero(squared > _HINT**2)):
+            continue
+        corners = np.column_stack(divmod(cells, padded[1] // stride)[::-1])[:, None]
+        offsets = np.hstack([boxes[cells, :2], points[cells]]).reshape(-1, 6, 2)
+        placed = ((corners + offsets) * stride - border + 0.5) * scale - 0.5
+        sizes, confidences = np.exp(boxes[cells, 2:]) * stride * scale, squared[cells] ** 0.5
+        found += map(Detection, confidences.tolist(), placed[:, 0], sizes, placed[:, 1:])
     return found
 
 
@@ -117,8 +127,8 @@ def _distinct(found: list[Detection]) -> list[Detection]:
     return kept
 
 
-def _sure(found: list[Detection]) -> list[Detection]:
-    return _distinct([detection for detection in found if detection.confidence >= _SURE])
+def _sure(found: list[Detection], least: float = _SURE) -> list[Detection]:
+    return _distinct([detection for detection in found if detection.confidence >= least])
 
 
 def covered(a: Iterable[float], b: Iterable[float]) -> float:
@@ -129,25 +139,27 @@ def covered(a: Iterable[float], b: Iterable[float]) -> float:
     return max(across, 0) * max(down, 0) / max(min(a_width * a_height, b_width * b_height), 1e-9)
 
 
-def detect(pixels: Array) -> list[Detection]:
-    """The faces in a picture, the most confident first."""
+def detect(pixels: Array, detail: float = 0) -> list[Detection]:
+    """The faces in a picture, the most confident first. With `detail`, also the smaller ones
+    that show at that share of its size."""
     if pixels.dtype.kind == "u" and pixels.max() < FEWEST_LEVELS:
         return []
-    doubtful: list[Detection] = []
+    seen: list[Detection] = []
     for found in _looks(pixels):
+        seen += found
         if sure := _sure(found):
-            return sure
-        doubtful += found
-    return _distinct(doubtful)[:1]
+            return sure + (_small_faces(pixels, detail, seen, sure) if detail else [])
+    return _sure(seen, _LAST_RESORT)[:1]
 
 
-def candidates(pixels: Array) -> list[Detection]:
+def candidates(pixels: Array, detail: float = 0) -> list[Detection]:
     """All that the cheap look takes for a face, however doubtful."""
-    return _distinct(next(_looks(pixels)))
+    found = _sure(seen := next(_looks(pixels)), _LAST_RESORT)
+    return found + (_small_faces(pixels, detail, seen, found) if detail else [])
 
 
 def first_look(pixels: Array) -> list[Detection]:
-    return _sure(candidates(pixels))
+    return _sure(next(_looks(pixels)))
 
 
 def dim_look(pixels: Array) -> list[Detection]:
@@ -162,18 +174,32 @@ def close_look(pixels: Array) -> list[Detection]:
     return _sure(_run(_stretched(view), scale))
 
 
-def with_small_faces(pixels: Array, found: list[Detection]) -> list[Detection]:
-    """Add the faces that `detect` passes over in a picture too large to look at in half size."""
-    if max(pixels.shape[:2]) <= 2 * _LARGEST_SIDE:
-        return found
-    half, scale = _resized(pixels, max(pixels.shape[:2]) // 2)
-    small = []
-    # In tiles, each with its own tones. They overlap by more than any face that was passed over.
-    step = _LARGEST_SIDE - 32 * min(8, 1 + max(half.shape[:2]) // _LARGEST_SIDE)
-    starts = (range(0, max(1, side - _LARGEST_SIDE + step), step) for side in half.shape[:2])
+def _small_faces(
+    pixels: Array, detail: float, seen: list[Detection], found: list[Detection]
+) -> list[Detection]:
+    """The smallest leave only hints, which cost less to follow up than a look at full size."""
+
+    def is_new(new: Detection) -> bool:
+        return all(covered(new.box, old.box) < 0.3 for old in found)
+
+    seen = [*seen, *_in_tiles(pixels, detail)]
+    small = _sure(list(filter(is_new, (new for new in seen if new.confidence >= _SURE))))
+    found = found + small
+    hints = [hint for hint in seen if hint.size.max() < _SMALL_FACE and is_new(hint)]
+    for hint in _distinct(hints)[:_MOST_HINTS]:
+        region, corner = around(pixels, hint.centre, _SMALL_FACE * 0.75)
+        small += filter(is_new, (new.moved(corner) for new in close_look(region)))
+    return _distinct(small)
+
+
+def _in_tiles(pixels: Array, detail: float) -> Iterator[Detection]:
+    """A look at this share of the picture's size, if the usual one is coarser."""
+    if (side := int(detail * max(pixels.shape[:2]))) <= _usual_side(pixels):
+        return
+    view, scale = _resized(pixels, side)
+    # The tiles overlap by more than any face that the usual look passes over.
+    step = _LARGEST_SIDE - 32 * min(8, 1 + max(view.shape[:2]) // _LARGEST_SIDE)
+    starts = (range(0, max(1, side - _LARGEST_SIDE + step), step) for side in view.shape[:2])
     for top, left in product(*starts):
-        tile, shift = half[top:, left:][:_LARGEST_SIDE, :_LARGEST_SIDE], (left, top) * scale
-        for new in _sure(_run(_stretched(tile), scale)):
-            small.append(replace(new, centre=new.centre + shift, five=new.five + shift))
-    new_ones = (new for new in small if all(covered(new.box, old.box) < 0.3 for old in found))
-    return found + _distinct(list(new_ones))
+        tile = view[top:, left:][:_LARGEST_SIDE, :_LARGEST_SIDE]
+        yield from (new.moved((left, top) * scale) for new in _run(_stretched(tile), scale))

@@ -8,7 +8,7 @@ from nirvis.arrays import Array, Floats
 from nirvis.faces.detect import Detection, close_look, covered
 from nirvis.faces.exposure import FEWEST_LEVELS, Exposure
 from nirvis.faces.face import Face
-from nirvis.faces.geometry import box_in
+from nirvis.faces.geometry import around, box_in
 from nirvis.faces.landmarks import five_of, mesh_landmarks
 from nirvis.faces.remedies import REMEDIES, Look, Remedy
 
@@ -69,14 +69,6 @@ def remedied(pixels: Array, remedy: Remedy, look: Look) -> list[Face]:
         for face in faces
         if face.quality.presence >= _PRESENT and not (remedy.turns and face.quality.is_poor)
     ]
-
-
-def around(pixels: Array, centre: Floats, reach: Floats | float) -> tuple[Array, Floats]:
-    """The part of a picture within `reach` of a point, and its top left corner."""
-    size = np.array(pixels.shape[1::-1])
-    left, top = corner = np.clip(centre - reach, 0, size - 1).astype(int)
-    right, bottom = np.clip(centre + reach, corner + 1, size).astype(int)
-    return pixels[top:bottom, left:right], corner
 
 
 def moved(face: Face, corner: Floats) -> Face:

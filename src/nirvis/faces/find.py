@@ -11,7 +11,7 @@ from nirvis.faces import landmarks as landmarks_module
 from nirvis.faces import quality
 from nirvis.faces.align import Alignment, Crop
 from nirvis.faces.decode import read_pixels
-from nirvis.faces.detect import Detection, detect, first_look, with_small_faces
+from nirvis.faces.detect import FINE, Detection, detect, first_look
 from nirvis.faces.examine import distinct, examined, realigned, remedied
 from nirvis.faces.exposure import Exposure
 from nirvis.faces.face import Face
@@ -60,11 +60,11 @@ def _faces(
         return [_with_landmarks(_given_face(source, points), alignment)]
 
     pixels, scale = read_pixels(source, reduced=not to_name)
-    found = detect(pixels)
+    found = detect(pixels, FINE if to_name else 0)
     if scale > 1 and min((face.size.max() for face in found), default=0) < _ENOUGH_PIXELS:
         pixels, scale = read_pixels(source)
         found = detect(pixels)
-    faces = faces_among(pixels, with_small_faces(pixels, found) if to_name else found, limit)
+    faces = faces_among(pixels, found, limit)
     if not faces and source.is_tight:
         return _faces(replace(source, is_crop=True), alignment)
     if not faces:

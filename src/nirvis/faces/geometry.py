@@ -46,6 +46,14 @@ def inverse(matrix: Floats) -> Floats:
     return np.asarray(cv2.invertAffineTransform(matrix))
 
 
+def around(pixels: Array, centre: Floats, reach: Floats | float) -> tuple[Array, Floats]:
+    """The part of a picture within `reach` of a point, and its top left corner."""
+    size = np.array(pixels.shape[1::-1])
+    left, top = corner = np.clip(centre - reach, 0, size - 1).astype(int)
+    right, bottom = np.clip(centre + reach, corner + 1, size).astype(int)
+    return pixels[top:bottom, left:right], corner
+
+
 def box_in(pixels: Array, centre: Floats, size: Floats) -> Floats:
     """Left, top, width and height, cut to the picture."""
     low, high = np.clip([centre - size / 2, centre + size / 2], 0, pixels.shape[1::-1])

@@ -19,7 +19,7 @@ from nirvis.runtime import shared_network
 SWATCH = 56
 POOR = 0.6
 """Faces of less quality resemble each other more than they resemble their owners."""
-_SURELY_BENT = 0.75
+_SURELY_BENT = 0.85
 
 FLAWS = {
     "blurred": "it is blurred or too small; hold still, come closer, or focus the camera",

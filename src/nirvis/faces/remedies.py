@@ -49,7 +49,7 @@ class Remedy:
 AS_IT_IS = Remedy("")
 REMEDIES = (
     *(Remedy("rotated", turns=turns) for turns in (1, 3, 2)),
-    *(Remedy("dotted", dot=width) for width in (5, 9)),
+    *(Remedy("dotted", dot=width) for width in (4, 7, 11)),
 )
 
 

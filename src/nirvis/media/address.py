@@ -30,7 +30,14 @@ def is_live(video: Video) -> bool:
 def video_name(video: Video) -> str:
     """As it was given, but without the parts of a stream's address that may hold a password."""
     name = str(video)
-    if os.path.exists(name) or "://" not in name:
+    if os.path.exists(name):
         return name
-    name = re.sub(r"://.*@", "://", name, flags=re.DOTALL).partition("?")[0]
-    return brief(re.sub(r"(?i)(pass\w*|pwd|token|key)=.*", r"\1=", name, flags=re.DOTALL))
+    if not (parts := re.fullmatch(r"(.*?\w\w:/+)(.*)", name, re.DOTALL)):
+        return brief(name)
+    scheme, rest = parts.groups()
+    login, _, place = rest.rpartition("@")
+    if "=" in login:  # The @ may be part of a password further on.
+        return f"{scheme}…"
+    return brief(
+        scheme + re.sub(r"(?is)(pass\w*|pwd|token|key)=.*", r"\1=", place.partition("?")[0])
+    )

@@ -66,8 +66,8 @@ def _film_in(container: InputContainer) -> av.VideoStream | None:
     if container.format.name in _NOT_FILMED:
         return None
     cover = av.stream.Disposition.attached_pic
-    films = [s for s in container.streams.video if s.codec_context and not s.disposition & cover]
-    return max(films, key=lambda film: film.width * film.height, default=None)
+    films = [s for s in container.streams.video if s.cctx and not s.disposition & cover]
+    return max(films, key=lambda film: film.cctx.width * film.cctx.height, default=None)
 
 
 def holds_video(path: Path) -> bool:
@@ -75,7 +75,7 @@ def holds_video(path: Path) -> bool:
         with _opened(path) as container:
             film, layout = _film_in(container), container.format.name
             is_still = layout.endswith("_pipe") and layout != "jpeg_pipe"
-            return bool(film and film.width) and not is_still
+            return bool(film and film.cctx.width) and not is_still
     except InputError:
         return False
 
@@ -86,10 +86,10 @@ def container_frames(video: Video) -> Iterator[Frame]:
     with _opened(video) as container:
         if (film := _film_in(container)) is None:
             raise source.failure("unreadable", "no video could be read (it has no picture)")
-        require_within_limit(source, film.width, film.height)
+        require_within_limit(source, film.cctx.width, film.cctx.height)
         is_live = bool(scheme_of(video)) and not container.duration
         # Decoding on several threads holds frames back.
-        film.thread_type, film.thread_count = ("SLICE", 1) if is_live else ("AUTO", 0)
+        film.cctx.thread_type, film.cctx.thread_count = ("SLICE", 1) if is_live else ("AUTO", 0)
         step = 1 / float(film.guessed_rate or _USUAL_RATE)
         convert = partial(_pixels, VideoReformatter(), float(film.sample_aspect_ratio or 1))
         reader, clock, count = _Reader(container, film), _Clock(step), 0
@@ -145,7 +145,7 @@ class _Reader:
 
     def _decoded(self, packet: av.Packet | None) -> list[av.VideoFrame]:  # type: ignore[type-arg]
         try:
-            frames = self._film.codec_context.decode(packet)
+            frames = self._film.cctx.decode(packet)
         except av.FFmpegError:
             return []
         for frame in frames:

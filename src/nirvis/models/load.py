@@ -12,7 +12,7 @@ from nirvis import graphs, weights
 from nirvis.checkpoint import read_checkpoint
 from nirvis.decision.thresholds import Thresholds
 from nirvis.defaults import DEFAULT_MODEL
-from nirvis.errors import NirvisError
+from nirvis.errors import NirvisError, brief
 from nirvis.files import MAX_MODEL_BYTES, PathLike, require_size
 from nirvis.models.export import exported_model
 from nirvis.models.file import read_model
@@ -29,12 +29,16 @@ def load_model(model: ModelLike = DEFAULT_MODEL) -> Model:
     if isinstance(model, Model):
         return model
     if not isinstance(model, str | os.PathLike):
-        raise NirvisError(f"a model is a name, a path or a nirvis.Model(encoder), not {model!r}")
+        raise NirvisError(
+            f"a model is a name, a path or a nirvis.Model(encoder), not {brief(repr(model))}"
+        )
     name = os.fspath(model)
     if name in _RECOGNISERS:
         return replace(_from_file(weights.fetch(name)), name=name)
-    if not Path(name).is_file():
-        raise NirvisError(f"{name}: neither a model file nor one of {', '.join(_RECOGNISERS)}")
+    if not os.path.isfile(name):
+        raise NirvisError(
+            f"{brief(name)}: neither a model file nor one of {', '.join(_RECOGNISERS)}"
+        )
     return replace(_from_file(Path(name)), name=str(Path(name).absolute()))
 
 

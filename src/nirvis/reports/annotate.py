@@ -65,7 +65,7 @@ class Annotator:
             closing(every_frame(source)) as frames,
         ):
             film = out.add_stream("h264", options={"preset": "veryfast", "bf": "0"})
-            film.time_base = film.codec_context.time_base = Fraction(1, _TICKS)
+            film.time_base = film.cctx.time_base = Fraction(1, _TICKS)
             tick = -1
             with suppress(InputError):  # A break has been reported already.
                 for frame in frames:
@@ -82,7 +82,7 @@ class Annotator:
                     )
                     image = _drawn(frame.pixels, labels)
                     if tick < 0:
-                        film.width, film.height = (side + side % 2 for side in image.size)
+                        film.cctx.width, film.cctx.height = (side + side % 2 for side in image.size)
                     drawn = av.VideoFrame.from_ndarray(np.asarray(image), "rgb24")
                     drawn.pts = tick = max(tick + 1, round(now * _TICKS))
                     drawn.time_base = Fraction(1, _TICKS)

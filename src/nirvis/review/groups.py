@@ -7,8 +7,8 @@ import numpy as np
 from nirvis.decision import Embedded, Thresholds
 from nirvis.tracking.tracker import margin
 
-_MIXED_GROUPS = 0.01
-_FEWEST_CHANCES = 30
+_MIXED_GROUPS = 0.02
+_FEWEST_CHANCES = 10
 _TRIED = 3
 
 

@@ -6,6 +6,9 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Literal
 
+import numpy as np
+
+from nirvis.arrays import unit
 from nirvis.decision import Embedded, Who
 from nirvis.errors import InputError, NirvisError, StorageError, UnknownPersonError
 from nirvis.faces import Source, only_face
@@ -92,12 +95,13 @@ class Visits:
         """The newest unknown visits, by person. Regulars come first, each from their best face."""
         model, visits = self.gallery.model, self.find(state="unnamed", last=_MOST_GROUPED)
 
-        def best_face(visit: Visit) -> Embedded | None:
-            return next((_face(model, look) for look in self.looks(visit.visit, 1)), None)
+        def typical(visit: Visit) -> Embedded | None:
+            views = [face for look in self.looks(visit.visit) if (face := _face(model, look))]
+            mean = unit(np.mean([view.vector for view in views], axis=0)) if views else None
+            return None if mean is None else replace(views[0], vector=mean)
 
-        seen = [
-            (v, face) for v, face in zip(visits, threaded(best_face, visits), strict=True) if face
-        ]
+        faces = zip(visits, threaded(typical, visits), strict=True)
+        seen = [(visit, face) for visit, face in faces if face]
         groups = groups_of(model.thresholds, [face for _, face in seen])
         by_person = [[seen[index][0] for index in group] for group in groups]
         return sorted(by_person, key=lambda own: (len(own), max(v.end for v in own)), reverse=True)

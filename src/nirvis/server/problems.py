@@ -32,8 +32,8 @@ _MEANINGS = {
     404: "There is no such person, template, visit or camera.",
     409: "The name stands for several people; the message says how to choose.",
     413: "The upload or the picture is too large.",
-    422: "A field or a picture can't be used. `error` is invalid, unreadable, no_face, "
-    "several_faces, poor_face or conflict, and `failures` lists each bad picture.",
+    422: "A field or a picture can't be used. The error is invalid, unreadable, no_face, "
+    "several_faces, poor_face or conflict, and failures lists each bad picture.",
     503: "It is busy, or the gallery or its model can't be used.",
 }
 

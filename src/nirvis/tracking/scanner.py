@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from itertools import cycle
 
 import cv2
@@ -9,10 +10,11 @@ import numpy as np
 
 from nirvis.arrays import Array, Floats, Pixels
 from nirvis.faces import Face
-from nirvis.faces.detect import candidates, covered, detect, dim_look, with_small_faces
-from nirvis.faces.examine import around, distinct, examined, moved, realigned
+from nirvis.faces.detect import FINE, candidates, covered, detect, dim_look
+from nirvis.faces.examine import distinct, examined, moved, realigned
 from nirvis.faces.face import Box
 from nirvis.faces.find import faces_among
+from nirvis.faces.geometry import around
 from nirvis.faces.remedies import AS_IT_IS, REMEDIES, Look, Remedy
 from nirvis.tracking.change import Changes
 
@@ -21,7 +23,8 @@ _MOST_REGIONS = 4
 _SURELY_A_FACE, _LEAST_QUALITY = 0.995, 0.15
 
 _Way = tuple[Remedy, Look]
-_USUAL: _Way = AS_IT_IS, candidates
+_USUAL: _Way = AS_IT_IS, partial(candidates, detail=0.5)
+_SWEEPING: _Way = AS_IT_IS, partial(candidates, detail=FINE)
 _WAYS: tuple[_Way, ...] = (
     _USUAL,
     *((remedy, candidates) for remedy in REMEDIES),
@@ -44,21 +47,23 @@ class Scanner:
         changed = self._changes(pixels)
         if self._swept == -math.inf:  # The first frame gets all that a still does.
             self._swept = seconds
-            faces = faces_among(pixels, with_small_faces(pixels, detect(pixels)))
+            faces = faces_among(pixels, detect(pixels, FINE))
         else:
+            way = self._way
             if seconds - self._swept >= _SWEEP_SECONDS:
                 self._swept, changed[:] = seconds, 1
+                way = _SWEEPING if way is _USUAL else way
             regions = _regions(changed, pixels, due, resting)
-            faces = [face for region in regions for face in self._in(pixels, region, resting)]
+            faces = [face for region in regions for face in self._in(way, pixels, region, resting)]
         tracked = [*due, *resting]
         return [realigned(face) for face in distinct(faces) if _is_credible(face, tracked)]
 
     def _in(
-        self, pixels: Array, region: tuple[Floats, Floats], resting: Sequence[Box]
+        self, way: _Way, pixels: Array, region: tuple[Floats, Floats], resting: Sequence[Box]
     ) -> list[Face]:
         part, corner = around(pixels, *region)
         known = [(left - corner[0], top - corner[1], *size) for left, top, *size in resting]
-        faces = _faces(self._way, part, known)
+        faces = _faces(way, part, known)
         if not faces and faces is not None:
             other = next(way for way in self._ways if way is not self._way)
             faces = [face for face in _faces(other, part, known) or () if not face.quality.is_poor]
@@ -69,7 +74,7 @@ class Scanner:
 def _faces(way: _Way, pixels: Array, resting: Sequence[Sequence[float]]) -> list[Face] | None:
     """None if all that it finds is resting."""
     remedy, look = way
-    cleaned, found = remedy(pixels, lambda view: with_small_faces(view, look(view)))
+    cleaned, found = remedy(pixels, look)
     awake = [new for new in found if not any(_is_same(new.box, box) for box in resting)]
     if found and not awake:
         return None

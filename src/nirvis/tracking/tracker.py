@@ -23,7 +23,9 @@ _SHADOW_SECONDS = 0.6
 _GLITCH_LOOKS = 3
 # A face in the same place needs less likeness to continue a trail than one that has jumped.
 _NEAR_FAR, _JUMP_FAR = 0.001, 0.00003
-_CLEARING_FAR = 0.05
+_TURN_FAR, _CLEARING_FAR = 0.02, 0.05
+_CLOSE = 0.08
+_TURNED_QUALITY = 0.5  # A sharp profile can be this poor.
 _UNCALIBRATED_LIKENESS = 0.5
 _SAME_BLUR = 0.85
 
@@ -110,6 +112,8 @@ class Tracker:
         verdict = self._judge(face) if self._judge else None
         who = verdict and verdict.who
         trail = next((trail for trail in free if who and trail.who == who), None)
+        if trail is None and verdict and sighting.found.quality.value >= _TURNED_QUALITY:
+            trail = next((t for t in free if self._has_turned(t, sighting, verdict)), None)
         blur = next(
             (t for t in free if t.is_poor and not t.who and _is_near(t.box, face.box)), None
         )
@@ -122,6 +126,19 @@ class Tracker:
         if trail is None:
             self.trails.append(trail := Trail(sighting.seconds))
         self._extend(trail, sighting, verdict)
+
+    def _has_turned(self, trail: Trail, sighting: Sighting, alone: Identification) -> bool:
+        """A new pose in the same place needs less likeness, where no name can pass by it: either
+        neither has one, or the other is close to getting the same."""
+        if trail.is_poor or not (trail.verdict and _is_near(trail.box, sighting.face.box)):
+            return False
+        for named, other in ((trail.verdict, alone), (alone, trail.verdict)):
+            leader = other.leader
+            is_close = leader and leader.score > (leader.threshold or 0) - _CLOSE
+            if named.who and not (leader and is_close and leader.who == named.who):
+                return False
+        views = (view.face for view in trail.views)
+        return any(margin(self._thresholds, sighting.face, [v], _TURN_FAR) > 0 for v in views)
 
     def _extend(
         self, trail: Trail, sighting: Sighting, alone: Identification | None = None

@@ -49,13 +49,12 @@ async function refresh() {
 function findingRow(finding) {
   const upkeep = $("upkeep-status");
   const advice = finding.problem === "conflict" ? "Remove the photo if it is wrong, or merge the two people." : "Add a better photo, and remove this one.";
-  const row = element("li",
+  return element("li",
     templateFace(finding),
     element("div.text", element("b", named(finding)), element("small", `This photo: ${finding.message}. ${advice}`)),
     element("div.row",
       button("", "Open", upkeep, () => editPerson(finding)),
-      button("danger", "Remove", upkeep, async () => (await removePhoto(finding)) && row.remove())));
-  return row;
+      button("danger", "Remove", upkeep, () => removePhoto(finding))));
 }
 
 export function startPeople(signal) {
@@ -76,10 +75,12 @@ $("more-people").onclick = () => {
   shown += PAGE;
   show();
 };
-$("check").onclick = guarded($("upkeep-status"), async () => {
+const check = guarded($("upkeep-status"), async () => {
   report($("upkeep-status"), "Checking…");
   const { findings } = await get("/v1/check", {}, { seconds: 900 });
   showList($("findings"), findings.slice(0, PAGE), findingRow);
   report($("upkeep-status"), findings.length ? `${count(findings.length, "photo")} to look at.` : "No conflicts, and no poor photos.");
 });
+$("check").onclick = check;
+service.addEventListener("changed", () => $("findings").firstChild && check());
 $("backup").onclick = guarded($("upkeep-status"), () => download("/v1/backup", {}, "backup.gallery"));

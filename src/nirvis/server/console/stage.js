@@ -58,32 +58,35 @@ export class Stage {
       const state = face.match ? "named" : "";
       const box = element(`div.box.${state}`);
       ["left", "top", "width", "height"].forEach((side, n) => (box.style[side] = percent(face.box[n] / this.size[n % 2])));
-      return { box, tag: element(`span.tag.${state}`), texts: [caption(face, place, faces), `${place + 1}`] };
+      return { box, tag: element(`span.tag.${state}`), texts: { name: caption(face, place, faces), number: place + 1 } };
     });
     this.marks.replaceChildren(...this.#tags.map(({ box }) => box), ...this.#tags.map(({ tag }) => tag));
     this.#placeTags();
   }
 
-  /** Each tag goes by its box, inside the picture and clear of the others, or else is a number. */
+  /** If the names don't all fit, the numbers that the answers go by stand in for them. */
   #placeTags() {
+    if (!this.#fit("name")) this.#fit("number");
+  }
+
+  /** Each tag goes by its box and inside the picture. Gives whether all are clear of each other. */
+  #fit(kind) {
     const taken = [];
     const within = (value, room) => Math.max(0, Math.min(value, room));
+    const isFree = (spot) => !taken.some((other) => overlap(spot, other));
+    let isClear = true;
     for (const { box, tag, texts } of this.#tags) {
-      let spots;
-      const isFree = (spot) => !taken.some((other) => overlap(spot, other));
-      for (const text of texts) {
-        tag.textContent = text;
-        tag.style.left = "0";
-        const [width, height] = [tag.offsetWidth + 1, tag.offsetHeight + 1];
-        const [top, bottom] = [box.offsetTop, box.offsetTop + box.offsetHeight];
-        const x = within(box.offsetLeft, this.frame.clientWidth - width);
-        spots = [bottom, top - height, bottom + height, top - 2 * height, top]
-          .map((y) => ({ x, y: within(y, this.frame.clientHeight - height), width, height }));
-        if (spots.some(isFree)) break;
-      }
+      tag.textContent = texts[kind];
+      tag.style.left = "0";
+      const [width, height] = [tag.offsetWidth + 1, tag.offsetHeight + 1];
+      const [top, bottom] = [box.offsetTop, box.offsetTop + box.offsetHeight];
+      const x = within(box.offsetLeft, this.frame.clientWidth - width);
+      const spots = [bottom, top - height, bottom + height].map((y) => ({ x, y: within(y, this.frame.clientHeight - height), width, height }));
       const spot = spots.find(isFree) ?? spots[0];
+      isClear &&= isFree(spot);
       taken.push(spot);
       Object.assign(tag.style, { left: `${spot.x}px`, top: `${spot.y}px` });
     }
+    return isClear;
   }
 }
