@@ -7,13 +7,14 @@ import tempfile
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from nirvis.errors import NirvisError, StorageError
 
 _CHECKED_WHOLE_BELOW = 2**24
+_TURN_SECONDS = 0.1
 _SWEEP_TRIES = 100
 _PRAGMAS = ("secure_delete = ON", "synchronous = EXTRA", "page_size = 16384", "trusted_schema = 0")
 
@@ -56,6 +57,30 @@ def is_database(path: Path) -> bool:
     return False
 
 
+class _Turns:
+    """A process holds one lock for all its readers, so overlapping ones would keep other
+    processes' writers out for good. Now and then, new readers wait for the others to finish."""
+
+    def __init__(self) -> None:
+        self._readers, self._since = 0, 0.0
+        self._changed = threading.Condition()
+
+    def __enter__(self) -> None:
+        with self._changed:
+            if self._readers and time.monotonic() - self._since > _TURN_SECONDS:
+                self._changed.wait(_TURN_SECONDS)
+                self._since = time.monotonic()
+            if not self._readers:
+                self._since = time.monotonic()
+            self._readers += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._changed:
+            self._readers -= 1
+            if not self._readers:
+                self._changed.notify_all()
+
+
 class Database:
     """Each transaction has a connection to itself, so readers run side by side."""
 
@@ -63,7 +88,7 @@ class Database:
         self.path, self._layout, self._wait = path, layout, wait
         self._file = path.absolute()
         self._idle: list[Connection] | None = []
-        self._lock = threading.Lock()
+        self._lock, self._turns = threading.Lock(), _Turns()
         with self._errors():
             if create and not path.exists():
                 path.parent.mkdir(parents=True, exist_ok=True)
@@ -135,8 +160,8 @@ class Database:
 
     @contextmanager
     def transaction(self, *, writing: bool = False) -> Iterator[Connection]:
-        layout = self._layout
-        with self._errors(), self._connection() as db:
+        layout, turn = self._layout, nullcontext() if writing else self._turns
+        with turn, self._errors(), self._connection() as db:
             db.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
             if db.value("PRAGMA application_id") != int.from_bytes(layout.application):
                 raise StorageError(f"{self.path}: empty, or not a nirvis {layout.noun}")

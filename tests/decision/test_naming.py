@@ -39,6 +39,7 @@ def test_a_score_must_stand_out_from_the_runners_up(rule):
     lifted = answer(rule, scoring([0.55] + [0.45] * 9))
     assert (lifted.match, lifted.reason) == (None, "no_match")
     assert lifted.candidates[0].threshold > 0.55
+    assert answer(rule, scoring([0.75, 0.65, 0.62])).reason == "no_match"
 
 
 @both_rules

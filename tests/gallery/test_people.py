@@ -100,7 +100,7 @@ def test_a_list_is_enrolled_as_far_as_it_has_photos(gallery, photos, tmp_path):
     copied(photos[0], tmp_path / "photos/a")
     copied(photos[5], tmp_path / "photos/b")
     (tmp_path / "staff.csv").write_text(
-        "\ufeffStaff on 4 January\r\n\r\nEmployee ID;Last Name;First Name;Dept;Photo\r\n"
+        "\ufeffStaff on 4 January\r\n\r\nEmployee ID;Last Name;First Name;Username;Photo\r\n"
         '="007";Lee;Ana;"R;D";photos\\a.jpg\r\n008;Lee;Ana;;photos/b.jpg\r\n9;Ng;Bo;;\r\n10;Oz;Cy;;0\r\n'
     )
     results = records("enroll", gallery.path, tmp_path / "staff.csv", status=1)
@@ -117,6 +117,7 @@ def test_a_list_is_enrolled_as_far_as_it_has_photos(gallery, photos, tmp_path):
         ("name,photo,image\nAna,a,b\n", "image or photo may be the path"),
         ("name,path\n,a.jpg\n", "line 2: a name has"),
         ("name,path\nLee, Ana,a.jpg\n", "line 2: more cells"),
+        ("name,path\n", "lists nobody"),
         ("who,what\n", "no header"),
     ],
 )
@@ -131,7 +132,9 @@ WORDS = st.from_regex(r"[A-Zé张][a-z,;\"']{0,6}( [A-Z]\.)?", fullmatch=True)
 
 @given(
     st.lists(
-        st.tuples(WORDS, st.from_regex(r"[0-9]{1,5}", fullmatch=True)), unique_by=lambda row: row[1]
+        st.tuples(WORDS, st.from_regex(r"[0-9]{1,5}", fullmatch=True)),
+        min_size=1,
+        unique_by=lambda row: row[1],
     )
 )
 def test_a_list_reads_back_as_it_was_written(tmp_path_factory, people):

@@ -216,3 +216,19 @@ def test_searches_go_on_while_a_removal_rewrites_the_file(toy, vectors, tmp_path
     assert len(seen) == 3 and all(gone != "0" and kept == "1" for gone, kept in seen)
     assert [path.name for path in tmp_path.iterdir()] == ["g"]
     assert sql(tmp_path / "g", "PRAGMA journal_mode") == [("delete",)]
+
+
+def test_busy_searches_leave_room_for_another_process_to_write(toy, vectors, tmp_path):
+    def search():
+        while not done.is_set():
+            best(gallery, vectors[0])
+
+    done = threading.Event()
+    with Gallery(tmp_path / "g", toy) as gallery, ThreadPoolExecutor(6) as pool:
+        gallery.enroll_embeddings(list(map(str, range(len(vectors)))), vectors)
+        searches = [pool.submit(search) for _ in range(6)]
+        try:
+            run("gallery", "remove", gallery.path, "0", timeout=60)
+        finally:
+            done.set()
+        assert not any(search.result() for search in searches) and best(gallery, vectors[0]) != "0"

@@ -167,5 +167,11 @@ def test_the_clock_rises_from_zero_whatever_the_stamps(stamps):
 @given(st.text("abc/?@:#&=%\n", min_size=1, max_size=8))
 def test_no_name_holds_a_password(noise):
     secret = f"X{noise}X"
-    for form in ("rtsp://u:{}@cam/1", "http://cam/a?pwd={}", "rtsp://cam/user=u_password={}_1"):
+    for form in (
+        "rtsp://u:{}@cam/1",
+        "http://cam/a?pwd={}",
+        "rtsp://cam/user=u&psw={}",
+        "rtsp//u:{}@cam",
+        "u:{}@cam/1",
+    ):
         assert "X" not in video_name(form.format(secret))

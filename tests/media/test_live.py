@@ -7,6 +7,7 @@ import time
 from contextlib import contextmanager, suppress
 from itertools import cycle, islice
 
+import av
 import cv2
 import numpy as np
 import pytest
@@ -122,3 +123,30 @@ def test_a_camera_is_opened_by_its_index_at_its_own_depth(door, film, monkeypatc
     assert [next(tracks).match, next(tracks).final] == ["Bo", True]
     with pytest.raises(InputError, match="stopped sending"):
         next(tracks)
+
+
+def test_a_stream_that_goes_on_without_its_picture_has_stopped(monkeypatch):
+    def send(listener):
+        with (
+            suppress(OSError, av.FFmpegError),
+            listener.accept()[0].makefile("wb", 0) as file,
+            av.open(file, "w", "mpegts", options={"max_interleave_delta": "1"}) as out,
+        ):
+            out.flags |= av.container.Flags.flush_packets.value
+            film = out.add_stream("mpeg2video", 25, width=64, height=48)
+            sound = out.add_stream("mp2", 32000)
+            for number in range(1000):
+                if number < 30:
+                    out.mux(film.encode(av.VideoFrame(64, 48)))
+                silence = av.AudioFrame.from_ndarray(np.zeros((1, 2560), "i2"), "s16", "stereo")
+                silence.sample_rate, silence.pts = 32000, 1280 * number
+                out.mux(sound.encode(silence))
+                sent.append(time.sleep(0.02))
+
+    sent = []
+    monkeypatch.setattr("nirvis.media.container._READ_SECONDS", 2.0)
+    with servers.socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=send, args=[listener], daemon=True).start()
+        with pytest.raises(InputError, match="stopped sending"):
+            list(looks_at(f"tcp://127.0.0.1:{listener.getsockname()[1]}"))
+    assert len(sent) < 900

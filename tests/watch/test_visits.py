@@ -138,3 +138,10 @@ def test_a_persons_word_stands(gallery, log):
         ("=Ana", True, 0.5), ("Bo", True, None), (None, True, None), (None, False, 0.5),
     ]  # fmt: skip
     assert [person.templates for person in gallery.people()] == [1, 1]
+
+
+def test_a_refused_enrolment_leaves_visits_with_their_person(gallery, log, photos):
+    log.record([entry("a", time.time(), BO)], True)
+    with pytest.raises(NirvisError, match="surely"):
+        gallery.enroll("Bo", photos[5], photos[0], id="8")
+    assert [visit.who for visit in Visits(gallery).find()] == [BO]

@@ -1,11 +1,14 @@
 import json
 import signal
 import socket
+import sqlite3
 import subprocess
 import threading
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from datetime import datetime
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from support import NIRVIS, records, run, started
@@ -308,3 +311,36 @@ def test_the_whole_loop(data, rtsp, tmp_path):
         assert process.wait(20) == 0
     assert {event["match"] for event in events} - {None} == {people[0]}
     assert count(events, "camera_down") == 0 and events[-1]["event"] == "left"
+
+
+def test_a_rename_or_a_cleared_log_disturbs_no_visit(door, film, rtsp, tmp_path):
+    clip = write(tmp_path / "c.mp4", film((2, "Ana")), bf="0")
+    with (
+        servers.publishing(clip, rtsp + "door"),
+        Watcher(door, {"door": rtsp + "door"}, keep_days=2) as watcher,
+    ):
+        wait_until(lambda: Visits(door).find(), 20)
+        door.rename("007", "Anna")
+        camera = watcher.cameras["door"]
+        wait_until(lambda: [face.match for _, face in camera.snapshot.faces] == ["Anna"], 20)
+        assert [visit.match for visit in Visits(door).find()] == ["Anna"]
+        (log := tmp_path / "door.gallery.visits").unlink()
+        watcher.stop()
+        events = [(event.event, event.match) for event in watcher]
+    assert events == [("camera_up", None), ("recognised", "Ana"), ("left", "Anna")]
+    with closing(sqlite3.connect(log)) as db:
+        assert db.execute("SELECT days FROM settings").fetchall() == [(2,)]
+
+
+def test_a_recording_at_an_address_is_read_once(door, film, tmp_path):
+    write(tmp_path / "c.mkv", film((1, "Ana")))
+    files = partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    with ThreadingHTTPServer(("127.0.0.1", 0), files) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        try:
+            events = records(
+                "watch", door.path, f"http://127.0.0.1:{server.server_port}/c.mkv", "--seconds", 20
+            )
+        finally:
+            server.shutdown()
+    assert [event["event"] for event in events] == ["recognised", "left"]

@@ -92,6 +92,8 @@ def _neighbours(scores: Floats, people: np.ndarray, in_colour: Flags) -> tuple[F
         if len(leaders := ranked[: _RUNNERS + 1]) > _FEWEST_RUNNERS:
             without_own = leaders.sum() - np.maximum(best[people[kind]], leaders[-1])
             runners[kind] = without_own / (len(leaders) - 1)
+        elif len(leaders) > 2:  # Among so few, one look-alike would weigh too much.
+            runners[kind] = leaders[2:].mean()
     return alone, runners
 
 

@@ -7,7 +7,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path, PureWindowsPath
 
 from nirvis.database import Database
-from nirvis.decision import Who
 from nirvis.defaults import DEFAULT_MODEL
 from nirvis.errors import ModelMismatchError, NirvisError
 from nirvis.gallery.index import Index
@@ -49,6 +48,9 @@ class Core:
             bring_up_to_date(db, writing=True)
             yield (store := Store(db))
             store.write_blocks()
+            # Last, so that visits follow only a change that has gone through.
+            if store.relabelled and (log := self.visit_log()):
+                log.relabel(store.relabelled)
 
     def visit_log(self, *, create: bool = False) -> VisitLog | None:
         """None if nothing has been watched."""
@@ -58,12 +60,6 @@ class Core:
             elif self._visit_log is None:
                 self._visit_log = VisitLog(self._file)
             return self._visit_log
-
-    def relabel(self, store: Store, person: int, who: Who) -> None:
-        """Their visits go by the new name too."""
-        if log := self.visit_log():
-            log.relabel(store.who(person), who)
-        store.relabel(person, who)
 
     def sweep(self) -> None:
         """Finish erasing what was deleted."""

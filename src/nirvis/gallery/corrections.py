@@ -1,6 +1,6 @@
 """Changes to who is enrolled, which the log of visits must follow.
 
-The log changes first, inside the gallery's transaction, so that a rerun finishes what a kill left.
+The log changes inside the gallery's transaction, so that a rerun finishes what a kill left.
 """
 
 from collections.abc import Sequence
@@ -36,7 +36,7 @@ def rename(core: Core, old: PersonLike, new: str, identifier: str | None) -> Non
         before = store.who(person := people.find(store, old))
         after = clean_who(new, before.id if identifier is None else identifier)
         people.require_free(store, person, after)
-        core.relabel(store, person, after)
+        store.relabel(person, after)
 
 
 def merge(core: Core, person: PersonLike, into: PersonLike) -> None:
@@ -46,10 +46,8 @@ def merge(core: Core, person: PersonLike, into: PersonLike) -> None:
         if gone == kept:
             raise NirvisError(f"{kept} can't be merged with themselves")
         merged = Who(kept.name, kept.id or gone.id)
-        if log := core.visit_log():
-            log.relabel(gone, merged)
         store.merge(*numbers)
-        core.relabel(store, numbers[1], merged)
+        store.relabel(numbers[1], merged)
     core.sweep()
 
 

@@ -100,7 +100,7 @@ class Admission:
 
     def __init__(self, core: Core, store: Store, model: Model, force: bool) -> None:
         core.claim(store, model)
-        self._core, self._store, self._thresholds = core, store, model.thresholds
+        self._store, self._thresholds = store, model.thresholds
         index = None if force else core.search(store, model).index.draft()
         self._search = index and Search(store, index, model)
 
@@ -118,7 +118,7 @@ class Admission:
             if person is None:
                 person = store.add_person(who)
             elif is_new_id:
-                self._core.relabel(store, person, Who(store.who(person).name, who.id))
+                store.relabel(person, Who(store.who(person).name, who.id))
         return [refusals.get(n) or self._insert(person or 0, *one) for n, one in enumerate(made)]
 
     def _faces(self, person: int | None) -> list[Embedded]:

@@ -263,6 +263,11 @@ class Gallery:
         with self.core.reading() as store:
             return store.who(people.find(store, person))
 
+    def has(self, who: Who) -> bool:
+        """Whether someone is enrolled under just this name and id."""
+        with self.core.reading() as store:
+            return who in store.called(who.name).values()
+
     def templates(self, person: PersonLike | None = None) -> list[TemplateInfo]:
         """One person's, or everyone's."""
         with self.core.reading() as store:

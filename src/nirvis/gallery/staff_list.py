@@ -12,11 +12,11 @@ from nirvis.table import Row, read_table, require_once
 
 LIST_SUFFIXES = (".csv", ".tsv", ".txt")
 
-_OF_A_PERSON = r"((employee|staff|person|personnel|user|badge)_?)"
+_OF_A_PERSON = r"((employee|staff|person|personnel|badge)_?)"
 _COLUMNS = {
     "name": rf"{_OF_A_PERSON}?((full|display)_?)?name",
     "path": r"(photo|picture|image|file|photo_file|image_file)(_?(path|name))?|path",
-    "id": rf"{_OF_A_PERSON}(id|no|nr|number|#)|id",
+    "id": rf"{_OF_A_PERSON}(id|no|nr|number|#)|user_?id",
     "first": r"(first|given|fore)_?name",
     "last": r"(last|family|sur)_?name",
 }
@@ -45,7 +45,9 @@ def read_staff_list(path: Path) -> Iterator[tuple[Who, str] | InputError]:
         chosen[meaning] = found[0] if found else None
         require_once(path, columns, tuple(found))
     names: dict[str, str] = {}
-    for line, cells in rows:
+    if not (listed := list(rows)):
+        raise NirvisError(f"{path}: lists nobody")
+    for line, cells in listed:
         row = {
             meaning: cells.get(column, "") if column else "" for meaning, column in chosen.items()
         }

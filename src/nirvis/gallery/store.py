@@ -63,6 +63,8 @@ class TemplateInfo:
 class Store:
     def __init__(self, db: Connection) -> None:
         self.db = db
+        self.relabelled: list[tuple[Who, Who]] = []
+        """Whose visits must go by another name or id."""
         self._changed_blocks: set[int] = set()
         self._last_template: int | None = None
 
@@ -116,10 +118,12 @@ class Store:
         return self.db.execute("INSERT INTO people VALUES (NULL, ?, ?, ?)", row).lastrowid or 0
 
     def relabel(self, person: int, who: Who) -> None:
+        self.relabelled.append((self.who(person), who))
         query = "UPDATE people SET name = ?, key = ?, identifier = ? WHERE id = ?"
         self.db.execute(query, (who.name, name_key(who.name), who.id, person))
 
     def merge(self, person: int, into: int) -> None:
+        self.relabelled.append((self.who(person), self.who(into)))
         self._changed_blocks.update(t // codes.BLOCK for t in self.templates_of(person))
         self.db.execute(
             "UPDATE OR IGNORE templates SET person = ? WHERE person = ?", (into, person)

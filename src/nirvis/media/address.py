@@ -32,12 +32,11 @@ def video_name(video: Video) -> str:
     name = str(video)
     if os.path.exists(name):
         return name
-    if not (parts := re.fullmatch(r"(.*?\w\w:/+)(.*)", name, re.DOTALL)):
-        return brief(name)
-    scheme, rest = parts.groups()
+    parts = re.fullmatch(r"(.*?\w\w:/+)?(.*)", name, re.DOTALL)
+    scheme, rest = (parts[1] or "", parts[2]) if parts else ("", name)
     login, _, place = rest.rpartition("@")
+    if not (scheme or ":" in login):
+        return brief(name)
     if "=" in login:  # The @ may be part of a password further on.
         return f"{scheme}…"
-    return brief(
-        scheme + re.sub(r"(?is)(pass\w*|pwd|token|key)=.*", r"\1=", place.partition("?")[0])
-    )
+    return brief(scheme + "".join(place.partition("?")[0].partition("=")[:2]))

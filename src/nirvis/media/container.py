@@ -92,7 +92,7 @@ def container_frames(video: Video) -> Iterator[Frame]:
         film.cctx.thread_type, film.cctx.thread_count = ("SLICE", 1) if is_live else ("AUTO", 0)
         step = 1 / float(film.guessed_rate or _USUAL_RATE)
         convert = partial(_pixels, VideoReformatter(), float(film.sample_aspect_ratio or 1))
-        reader, clock, count = _Reader(container, film), _Clock(step), 0
+        reader, clock, count = _Reader(container, film, is_live), _Clock(step), 0
         for frame in reader:
             seconds = clock.at(time.monotonic() if is_live else frame.time)
             yield Frame(count, seconds, partial(convert, frame), is_live)
@@ -125,11 +125,12 @@ class _Clock:
 class _Reader:
     """Decodes past bad packets, and notes how far the packets reach."""
 
-    def __init__(self, container: InputContainer, film: av.VideoStream) -> None:
-        self._container, self._film = container, film
+    def __init__(self, container: InputContainer, film: av.VideoStream, is_live: bool) -> None:
+        self._container, self._film, self._is_live = container, film, is_live
         self._reached: float | None = None
 
     def __iter__(self) -> Iterator[av.VideoFrame]:
+        due = time.monotonic() + 3 * _OPEN_SECONDS  # The first key frame may be far off.
         try:
             # Sound counts too, as it may outlast the picture.
             for packet in self._container.demux():
@@ -138,7 +139,11 @@ class _Reader:
                     end = float((stamp + (packet.duration or 0)) * packet.time_base)
                     self._reached = max(end, self._reached or 0)
                 if packet.stream is self._film and packet.size:
-                    yield from self._decoded(packet)
+                    for frame in self._decoded(packet):
+                        yield frame
+                        due = time.monotonic() + _READ_SECONDS
+                if self._is_live and time.monotonic() > due:  # Sound or garbage still comes.
+                    break
         except av.FFmpegError:
             pass  # Whether that was early is for `fell_short` to say.
         yield from self._decoded(None)

@@ -24,7 +24,7 @@ from nirvis.gallery.templates import patch_source
 from nirvis.models import Model
 from nirvis.parallel import threaded
 from nirvis.review.groups import groups_of
-from nirvis.visits.log import Look
+from nirvis.visits.log import Look, VisitLog
 from nirvis.visits.visit import Moment, Visit, timestamp
 
 State = Literal["unknown", "unnamed", "unconfirmed", "confirmed"]
@@ -71,25 +71,24 @@ class Visits:
         """The visit's best face as a JPEG, if it is kept."""
         return next((picture_of(look.patch) for look in self.looks(visit, 1) if look.patch), None)
 
-    def _mark(self, visits: Iterable[str], who: Who | None) -> None:
+    def _log(self) -> VisitLog:
         if (log := self.gallery.core.visit_log()) is None:
             raise UnknownPersonError(f"{self.gallery.path}: has had no visits")
-        log.confirm(visits, who)
+        return log
 
     def confirm(self, visits: Iterable[str], person: PersonLike | None = None) -> None:
         """Say that these visits' names are right, or with `person`, correct them."""
         if person is not None:
-            return self._mark(each(visits), self.gallery.who(person))
-        log = self.gallery.core.visit_log()
-        named = {visit: log.person_of(visit) if log else None for visit in each(visits)}
+            return self._log().confirm(each(visits), self.gallery.who(person))
+        named = {visit: self._log().person_of(visit) for visit in each(visits)}
         if unnamed := [visit for visit, who in named.items() if not who]:
             raise NirvisError(f"the visit {unnamed[0]} has no name to confirm; say who it was")
         for visit, who in named.items():
-            self._mark([visit], who)
+            self._log().confirm([visit], who)
 
     def dismiss(self, visits: Iterable[str]) -> None:
         """Say that these were nobody who is enrolled, or who should be."""
-        self._mark(each(visits), None)
+        self._log().confirm(each(visits), None)
 
     def groups(self) -> list[list[Visit]]:
         """The newest unknown visits, by person. Regulars come first, each from their best face."""
@@ -113,6 +112,8 @@ class Visits:
         the new templates. It raises InputError as `Gallery.enroll` does."""
         who, model, core = clean_who(name, id), self.gallery.model, self.gallery.core
         visits, made = list(each(visits)), list[tuple[Job, list[Template]]]()
+        for visit in visits:  # A mistyped one must stop it before anyone is enrolled.
+            self._log().person_of(visit)
         looks = [(visit, look) for visit in visits for look in self.looks(visit)]
         for visit, look in sorted(looks, key=lambda pair: -(pair[1].face.quality or 0)):
             face = _face(model, look) if len(made) < _MOST_ENROLLED else None
@@ -127,7 +128,7 @@ class Visits:
             )
             raise InputError(f"the visit {', '.join(visits[:3])}", "poor_face", reason)
         done = admit_all(core, model, made, force)
-        self._mark(visits, Who(done[0].name, done[0].id))
+        self._log().confirm(visits, Who(done[0].name, done[0].id))
         return sum(result.added for result in done)
 
 

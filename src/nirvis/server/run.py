@@ -6,7 +6,7 @@ import secrets
 import socket
 import threading
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import uvicorn
 
@@ -66,5 +66,6 @@ def serve(
 
 
 def _show_all(watcher: Watcher, show: Callable[[Event], None]) -> None:
-    for event in watcher:
-        show(event)
+    with suppress(OSError):  # The cameras don't depend on anyone reading the output.
+        for event in watcher:
+            show(event)

@@ -198,11 +198,13 @@ class VisitLog:
                 change = f"name = ?, identifier = ?, score = {score}, confirmed = 1"
                 db.execute(f"UPDATE visits SET {change} WHERE visit = ?", (name, identifier, visit))
 
-    def relabel(self, old: Who, new: Who) -> None:
+    def relabel(self, changes: Iterable[tuple[Who, Who]]) -> None:
+        """Each is an old name and id, and the new."""
+        change = "name = :new_name, identifier = :new_id"
         with self.database.transaction(writing=True) as db:
-            change = "name = :new_name, identifier = :new_id"
-            values = old._asdict() | {"new_name": new.name, "new_id": new.id}
-            db.execute(f"UPDATE visits SET {change} WHERE {_PERSON}", values)
+            for old, new in changes:
+                values = old._asdict() | {"new_name": new.name, "new_id": new.id}
+                db.execute(f"UPDATE visits SET {change} WHERE {_PERSON}", values)
 
     def erase(self, people: Iterable[Who]) -> None:
         """`database.sweep` finishes this and the next."""

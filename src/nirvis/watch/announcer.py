@@ -24,12 +24,16 @@ class _Told:
     who: Who | None = None
     score: float | None = None
     logged: float | None = None
+    looks: list[Look] = field(default_factory=list)
 
 
 class Announcer:
     """A visit gives `recognised`, or `unknown` and perhaps then `recognised`, and then `left`."""
 
-    def __init__(self, camera: str, model: str, tell: Tell) -> None:
+    def __init__(
+        self, camera: str, model: str, tell: Tell, is_enrolled: Callable[[Who], bool]
+    ) -> None:
+        self._is_enrolled = is_enrolled
         self._camera, self._model, self._tell = camera, model, tell
         self._told: dict[Trail, _Told] = {}
 
@@ -38,8 +42,11 @@ class Announcer:
         for trail in (*ended, *(trail for trail in present if trail.number)):
             told, is_over = self._told.get(trail), trail in ended
             if trail.who and told and told.who not in (None, trail.who):
-                self._say("left", trail, origin)  # A better view shows someone else.
-                told = None
+                if told.who and self._is_enrolled(told.who):  # A better view shows someone else.
+                    self._say("left", trail, origin)
+                    told = None
+                else:
+                    told.who = trail.who  # They have been renamed, or merged.
             if trail.who and not (told and told.who):
                 self._say("recognised", trail, origin)
             elif told is None and (is_over or trail.end - trail.start >= _UNKNOWN_AFTER_SECONDS):
@@ -54,7 +61,9 @@ class Announcer:
         if told.who is None and trail.verdict:
             leader = trail.verdict.leader
             told.who, told.score = trail.who, round(leader.score, 4) if leader else None
-        looks = [Look(view.face, self._model, view.patch) for view in trail.views[:_LOOKS_KEPT]]
+        if trail.who in (None, told.who):
+            told.looks = [Look(v.face, self._model, v.patch) for v in trail.views[:_LOOKS_KEPT]]
+        looks = told.looks
         start, end, is_first = origin + trail.start, origin + trail.end, told.logged is None
         entry = Entry(told.visit, self._camera, start, end, told.who, told.score, looks, is_first)
         name, identifier = told.who or (None, None)

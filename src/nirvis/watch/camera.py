@@ -55,10 +55,8 @@ class Camera:
                     looks_at(self._source, None if self.is_live else seconds, stop)
                 ) as frames:
                     self._watch(frames)
-                if not self.is_live:
-                    self.state = "ended"
-                elif not stop.is_set():
-                    self._down("it stopped sending")
+                # A live source never ends well by itself, so this was a recording.
+                self.state, self.is_live = "ended", False
             except InputError as error:
                 self._down(error.reason)
             except Exception as error:  # Whatever it was, the door still needs watching.
@@ -81,7 +79,7 @@ class Camera:
         began, refreshed = time.time(), 0.0
         try:
             for frame in frames:
-                if self.state != "up" and self.is_live:
+                if self.state != "up" and frame.is_live:
                     self._tell(Event("camera_up", self.name, local(frame.arrived)), None)
                 self.state = "up"
                 try:
@@ -108,7 +106,7 @@ class Camera:
         if session:
             session.close()
         judge = for_visits(lambda face, rate: self._gallery.judge(model, face, 1, rate), self._far)
-        announcer = Announcer(self.name, model.fingerprint, self._tell)
+        announcer = Announcer(self.name, model.fingerprint, self._tell, self._gallery.has)
         return _Session(Tracking(model, None, judge), announcer)
 
 

@@ -4,13 +4,15 @@ import queue
 import threading
 import time
 from collections import deque
-from contextlib import suppress
+from contextlib import closing, suppress
 
 from nirvis.errors import NirvisError
 from nirvis.gallery import Gallery
 from nirvis.progress import log
 from nirvis.visits import Entry, VisitLog
 from nirvis.watch.events import Event, Journal
+
+Periods = tuple[float | None, float | None]
 
 _LOCK_SECONDS = 0.1
 _MOST_WAITING = 2000
@@ -21,9 +23,12 @@ _CLOSING_SECONDS = 5
 class Recorder:
     """An event enters the journal once its visit is on disk, or the disk has failed to take it."""
 
-    def __init__(self, gallery: Gallery, journal: Journal) -> None:
+    def __init__(self, gallery: Gallery, journal: Journal, periods: Periods) -> None:
         self.problem: str | None = None
-        self._gallery, self._journal = gallery, journal
+        self._gallery, self._journal, self._periods = gallery, journal, periods
+        with closing(VisitLog(gallery.path)) as patient:  # Only the start may wait for a lock.
+            patient.set_periods(*periods)
+            patient.forget_old()
         self._log = VisitLog(gallery.path, _LOCK_SECONDS)
         self._inbox = queue.SimpleQueue[tuple[Event | None, Entry | None]]()
         self._waiting: deque[Entry] = deque(maxlen=_MOST_WAITING)
@@ -31,6 +36,11 @@ class Recorder:
         self._writer = threading.Thread(target=self._write, name="nirvis-log", daemon=True)
         self._writer.start()
         threading.Thread(target=self._tidy, name="nirvis-tidy", daemon=True).start()
+
+    def _opened(self) -> VisitLog:
+        opened = VisitLog(self._gallery.path, _LOCK_SECONDS)
+        opened.set_periods(*self._periods)
+        return opened
 
     def post(self, event: Event | None, entry: Entry | None) -> None:
         self._inbox.put((event, entry))
@@ -51,9 +61,9 @@ class Recorder:
 
     def _flush(self) -> None:
         try:
-            if not self._log.database.path.exists():  # Someone has cleared the log.
+            if self.problem or not self._log.database.path.exists():  # It may have been cleared.
                 self._log.close()
-                self._log = VisitLog(self._gallery.path, _LOCK_SECONDS)
+                self._log = self._opened()
             self._log.record(self._waiting, self._gallery.keeps_faces)
             self._waiting.clear()
             self.problem = None

@@ -77,11 +77,7 @@ class Watcher:
 
                 self.receivers.append(Mqtt(self._mqtt, self.cameras))
                 parts.callback(self.receivers[-1].close)
-            log = self._gallery.core.visit_log(create=True)
-            assert log
-            log.set_periods(*self._periods)
-            log.forget_old()
-            self.recorder = Recorder(self._gallery, self.journal)
+            self.recorder = Recorder(self._gallery, self.journal, self._periods)
             parts.callback(self.recorder.close)
             self._parts = parts.pop_all()
         for camera in self.cameras.values():

@@ -5,7 +5,7 @@ import { $, element, repeat, report, showList } from "./dom.js";
 import { visitFace } from "./faces.js";
 import { startProbe } from "./probe.js";
 import { Stage } from "./stage.js";
-import { clock, named, personOf, why } from "./words.js";
+import { clock, named, personOf, verdict, why } from "./words.js";
 
 const SCENE_LIFETIME = 2000;
 const SLOW_SECONDS = 1;
@@ -13,7 +13,7 @@ const SLOW_SECONDS = 1;
 class CameraTile {
   constructor(name) {
     this.name = name;
-    this.stage = new Stage();
+    this.stage = new Stage(verdict);
     this.stage.clear("Waiting for a picture…");
     this.health = element("small");
     this.reason = element("small");

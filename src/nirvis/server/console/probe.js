@@ -3,7 +3,7 @@
 import { answers } from "./answers.js";
 import { post, service } from "./api.js";
 import { $, repeat, report } from "./dom.js";
-import { Stage } from "./stage.js";
+import { caption, Stage } from "./stage.js";
 import { cameraChoices, closeCamera, frameOf, openCamera } from "./webcam.js";
 import { complaint, count } from "./words.js";
 
@@ -11,7 +11,7 @@ const CAMERA_LIFETIME = 1500; // Milliseconds from the frame: after that, it may
 const PICTURE_LIFETIME = 30_000;
 const DOUBLE_CLICK = 500;
 
-const stage = new Stage();
+const stage = new Stage(caption);
 const status = $("probe-status");
 let current = new AbortController(); // What the card is doing. Whatever starts, ends the last.
 let cameraSince = null;

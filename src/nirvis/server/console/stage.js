@@ -13,7 +13,9 @@ export class Stage {
   #tags = [];
   #expiry;
 
-  constructor() {
+  /** `label` gives a face's tag, from the face, its place and all the faces. */
+  constructor(label) {
+    this.label = label;
     this.image = element("img", { alt: "The picture as the server read it" });
     this.video = element("video", { muted: true, playsInline: true });
     this.marks = element("div", { ariaHidden: "true" });
@@ -58,7 +60,7 @@ export class Stage {
       const state = face.match ? "named" : "";
       const box = element(`div.box.${state}`);
       ["left", "top", "width", "height"].forEach((side, n) => (box.style[side] = percent(face.box[n] / this.size[n % 2])));
-      return { box, tag: element(`span.tag.${state}`), texts: { name: caption(face, place, faces), number: place + 1 } };
+      return { box, tag: element(`span.tag.${state}`), texts: { name: this.label(face, place, faces), number: place + 1 } };
     });
     this.marks.replaceChildren(...this.#tags.map(({ box }) => box), ...this.#tags.map(({ tag }) => tag));
     this.#placeTags();

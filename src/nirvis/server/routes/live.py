@@ -72,12 +72,5 @@ def events(
     is_valid = after is not None and after <= count  # It may be from before a restart.
     found, count = watcher.journal.after(after or 0 if is_valid else max(0, count - _LATEST))
     named = {Who(event.match, event.id) for event in found if event.match}
-    gone = {who for who in named if not _is_enrolled(service, who)}
+    gone = {who for who in named if not service.gallery.has(who)}
     return Events([event for event in found if (event.match, event.id) not in gone], count)
-
-
-def _is_enrolled(service: Served, who: Who) -> bool:
-    try:
-        return bool(service.gallery.who(who))
-    except UnknownPersonError:
-        return False
