@@ -25,7 +25,8 @@ class Crowd:
 
     def compare(self, probe: Floats, vectors: Floats) -> tuple[Floats, Floats]:
         """For each vector, the common part of its score, and how widely such scores scatter."""
-        own, others = probe @ self._axes, vectors @ self._axes
+        # Row by row: for one product BLAS would wake threads, which then spin on busy cores.
+        own, others = probe @ self._axes, (vectors[:, None] @ self._axes)[:, 0]
         scatter = np.linalg.norm(own) * np.linalg.norm(others, axis=1)
         return others @ (own * self._weights), scatter
 

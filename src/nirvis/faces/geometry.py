@@ -1,5 +1,7 @@
 """Similarity transforms, and resampling by them. A transform is a 2×3 matrix."""
 
+import math
+
 import cv2
 import numpy as np
 
@@ -33,9 +35,12 @@ def transform(factor: complex, origin: complex, target: complex) -> Floats:
 
 def similarity(points: Floats, targets: Floats) -> Floats:
     """The similarity that takes `points` closest to `targets`, by least squares."""
-    a, b = as_complex(points), as_complex(targets)
-    centred = a - a.mean()
-    return transform(np.vdot(centred, b) / np.vdot(centred, centred), a.mean(), b.mean())
+    # In plain numbers, here and in `warp`: NumPy's overhead on so few would exceed the work.
+    a, b = ([complex(*point) for point in side.tolist()] for side in (points, targets))
+    origin, target = sum(a) / len(a), sum(b) / len(b)
+    spread = sum(abs(point - origin) ** 2 for point in a)
+    agreement = sum((p - origin).conjugate() * q for p, q in zip(a, b, strict=True))
+    return transform(agreement / max(spread, 1e-12), origin, target)
 
 
 def apply(matrix: Floats, points: Floats) -> Floats:
@@ -62,18 +67,24 @@ def box_in(pixels: Array, centre: Floats, size: Floats) -> Floats:
 
 def warp(pixels: Array, matrix: Floats, width: int, height: int, *, sharp: bool = False) -> Floats:
     """Resample to float32, extending the edges. Large faces are averaged down, not aliased."""
-    corners = apply(inverse(matrix), np.array([[0, 0], [width, 0], [0, height], [width, height]]))
-    limit = np.array(pixels.shape[1::-1])
-    step = int(np.clip(round(1 / np.hypot(*matrix[0, :2])), 1, limit.min()))
-    low = np.clip(corners.min(axis=0) - 3 * step, 0, limit - step).astype(int) // step * step
-    high = np.clip(corners.max(axis=0) + 4 * step, low + step, limit).astype(int)
-    region = pixels[low[1] : high[1], low[0] : high[0]]
-    matrix = np.column_stack([matrix[:, :2], apply(matrix, low)])
+    (a, b, x), (c, d, y) = matrix.tolist()
+    step = min(max(round(1 / math.hypot(a, b)), 1), *pixels.shape[:2])
+    spans = []
+    for (across, down, start), limit in zip(
+        inverse(matrix).tolist(), pixels.shape[1::-1], strict=True
+    ):
+        ends = [start + across * u + down * v for u in (0, width) for v in (0, height)]
+        low = int(min(max(min(ends) - 3 * step, 0), limit - step)) // step * step
+        spans.append(slice(low, int(min(max(max(ends) + 4 * step, low + step), limit))))
+    region = pixels[spans[1], spans[0]]
     if step > 1:
         rows, columns = (side // step for side in region.shape[:2])
         whole_blocks = region[: rows * step, : columns * step]
         region = cv2.resize(whole_blocks, (columns, rows), interpolation=cv2.INTER_AREA)
-        matrix = np.column_stack([matrix[:, :2] * step, apply(matrix, np.full(2, (step - 1) / 2))])
+    left, top = (span.start + (step - 1) / 2 for span in spans)
+    matrix = np.array(
+        [[a * step, b * step, x + a * left + b * top], [c * step, d * step, y + c * left + d * top]]
+    )
     warped = cv2.warpAffine(
         region.astype(np.float32),
         matrix,

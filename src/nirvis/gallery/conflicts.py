@@ -11,6 +11,7 @@ from nirvis.decision.bars import Company, thresholds_for
 from nirvis.gallery.search import Search
 
 _SOMEONE_ELSE_FAR, _TWICE_FAR = 0.01, 0.005
+_NO_LEAD = 0.13  # The least gap that the rule asks of a good face is wider.
 _UNLIKE_FAR = 0.032
 """A face is unlike another if one stranger in so many would be as like it."""
 MOST_COMPARED = 200
@@ -25,7 +26,9 @@ def other_owners(
     search: Search, faces: Sequence[Embedded], person: int | None, own: Sequence[Embedded]
 ) -> list[Who | None]:
     """Whose each of one person's faces surely is, if another's. `own` are enrolled already."""
-    results = [search(face, 1, _SOMEONE_ELSE_FAR, without=person) for face in faces]
+    # Most lone faces stand out from nobody, which spares the rest of their search.
+    lead = _NO_LEAD if len(faces) == 1 and search.model.thresholds.crowd else 0
+    results = [search(face, 1, _SOMEONE_ELSE_FAR, person, lead) for face in faces]
     if not own and len(faces) > 1:
         # Someone who is enrolled twice shows best in the mean, and none of it must get in.
         best = max(faces, key=lambda face: face.quality or 0)

@@ -93,31 +93,40 @@ class Index:
             key, first_id = key - 1, template
         self._fill(key, first_id, np.array([template - first_id]), codes.unpack(block))
 
-    def shortlist(self, probe: Floats, top: int, without: int | None = None) -> list[int]:
-        """The ids of all templates that could be as good as the `top`-th person's best, among
-        those in colour and among the rest. `without` is a person to leave out."""
+    def _nearest(self, probe: Floats, top: int, without: int | None) -> tuple[Array, ...]:
+        """The ids, rough scores, people and kinds of the `shortlist`."""
         (coded,), (scale,), (error,) = codes.quantise(probe[None])
         doubt = 2 * (self._error * (1 + error) + error) + 1e-6
 
         def search(segment: _Segment) -> Sequence[Array]:
             scores = segment.scores(coded[None]) * scale
-            people, in_colour = (
-                segment.people[: len(scores)],
-                segment.kinds[: len(scores)] == _COLOUR,
-            )
+            people, kinds = segment.people[: len(scores)], segment.kinds[: len(scores)]
             if without is not None:
                 scores[people == without] = -np.inf
-            rows = _contenders(scores, people, in_colour, top, doubt)
-            return segment.first_id + rows, scores[rows], people[rows], in_colour[rows]
+            rows = _contenders(scores, people, kinds == _COLOUR, top, doubt)
+            return segment.first_id + rows, scores[rows], people[rows], kinds[rows] == _COLOUR
 
         # Threads pay only for large segments.
         spread = threaded if self.total > _SEGMENT else map
-        parts = list(spread(search, self._segments.values()))
-        if not parts:
-            return []
+        parts = list(spread(search, self._segments.values())) or [[np.empty(0, bool)] * 4]
         ids, scores, people, in_colour = map(np.concatenate, zip(*parts, strict=True))
-        if len(parts) > 1:
-            ids = ids[_contenders(scores, people, in_colour, top, doubt)]
+        rows = _contenders(scores, people, in_colour, top, doubt) if len(parts) > 1 else np.s_[:]
+        return ids[rows], scores[rows], people[rows], in_colour[rows]
+
+    def shortlist(
+        self, probe: Floats, top: int, without: int | None = None, least_lead: float = 0
+    ) -> list[int]:
+        """The ids of all templates that could be as good as the `top`-th person's best, among
+        those in colour and among the rest. `without` is a person to leave out.
+
+        None at all if no score leads that person's, or zero, by about `least_lead`.
+        """
+        ids, scores, people, in_colour = self._nearest(probe, top, without)
+        if least_lead:
+            kinds = (kind for kind in (in_colour, ~in_colour) if kind.any())
+            leads = (scores[k].max() - max(_cut(scores[k], people[k], top), 0) for k in kinds)
+            if max(leads, default=0) < least_lead:
+                return []
         return ids.tolist()
 
 

@@ -14,12 +14,17 @@ class Search:
         self.store, self.index, self.model = store, index, model
 
     def __call__(
-        self, face: Embedded, top: int, far: float, without: int | None = None
+        self,
+        face: Embedded,
+        top: int,
+        far: float,
+        without: int | None = None,
+        least_lead: float = 0,
     ) -> Identification:
-        """`without` is a person to leave out."""
+        """The last two are `Index.shortlist`'s."""
         if top < 1:
             raise NirvisError(f"the number of candidates is at least 1, not {top}")
-        ids = self.index.shortlist(face.vector, max(top, NEAREST), without)
+        ids = self.index.shortlist(face.vector, max(top, NEAREST), without, least_lead)
         people, owners, templates = self.store.fetch(ids) if ids else ([], [], Templates.of([]))
         named = dict(zip(people, owners, strict=True))
         counts = {who: self.store.count(person) for person, who in named.items()}
