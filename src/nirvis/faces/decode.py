@@ -158,7 +158,7 @@ def _plain(source: Source, pixels: Array) -> Array:
     if pixels.dtype not in (np.uint8, np.uint16):
         pixels = np.nan_to_num(pixels.astype(np.float32), posinf=0, neginf=0)
     pixels = np.ascontiguousarray(pixels)
-    if pixels.ndim == 3 and not np.ptp(pixels[::16, ::16], axis=2).any():
+    if pixels.ndim == 3 and (pixels[::16, ::16, 0] == pixels[::16, ::16, 2]).all():
         red, green, blue = cv2.split(pixels)
         if np.array_equal(red, green) and np.array_equal(red, blue):
             return red

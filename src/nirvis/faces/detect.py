@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import product
+from itertools import cycle, product
 
 import cv2
 import numpy as np
@@ -48,8 +48,8 @@ def _run(view: Pixels, scale: Floats, border: int = 0) -> list[Detection]:
     height, width = view.shape[:2]
     padded = [-(-(side + 2 * border) // 32) * 32 for side in (height, width)]
     batch = np.zeros((1, 3, *padded), np.float32)
-    planes = view if view.ndim == 2 else view.transpose(2, 0, 1)[::-1]
-    batch[0, :, border : border + height, border : border + width] = planes
+    for channel, plane in zip(batch[0], cycle(cv2.split(view)[::-1]), strict=False):
+        channel[border : border + height, border : border + width] = plane
     outputs = network()(batch)
     found: list[Detection] = []
     for level, stride in enumerate(_STRIDES):

@@ -13,7 +13,7 @@ from nirvis.faces.landmarks import five_of, mesh_landmarks
 from nirvis.faces.remedies import REMEDIES, Look, Remedy
 
 _CLEAR_FACE = 0.8
-_FLAWLESS = 0.8
+_HOPELESS, _FLAWLESS = 0.35, 0.8
 _REMEDY_GAIN = 0.15  # With less, a remedy could move an ordinary picture's embedding by chance.
 _PRESENT = 0.9
 _SURROUNDINGS = 1.1  # In face sizes, to each side of the centre.
@@ -37,7 +37,8 @@ def examined(pixels: Array, found: Detection) -> Face | None:
     quality = face.quality
     if quality.value < _FLAWLESS:
         # The detector's points on a face that isn't upright can make it look like anything.
-        remedies = [r for r in REMEDIES if r.flaw == quality.flaw or (r.turns and quality.is_poor)]
+        is_hopeless = quality.value < _HOPELESS
+        remedies = [r for r in REMEDIES if r.flaw == quality.flaw or (r.turns and is_hopeless)]
         region, corner = around(pixels, found.centre, _SURROUNDINGS * found.size.max())
         others = (moved(f, corner) for r in remedies for f in remedied(region, r, close_look))
         same = (other for other in others if covered(other.box, face.box) > 0.3)

@@ -58,8 +58,8 @@ def colour_variety(swatch: Floats) -> float:
     A tinted NIR picture has one colour for each brightness, even where a channel saturates.
     """
     colours = swatch.reshape(-1, 3)
-    by_brightness = colours[colours.sum(axis=1).argsort()]
-    neighbours = np.diff(by_brightness - by_brightness.mean(axis=1, keepdims=True), axis=0)
+    brightness = colours[:, 0] + colours[:, 1] + colours[:, 2]
+    neighbours = np.diff((colours - brightness[:, None] / 3)[brightness.argsort()], axis=0)
     return float(np.abs(neighbours).mean() / max(swatch[_FACE].mean(), 1e-12))
 
 

@@ -1,7 +1,9 @@
 """The 68 iBUG landmarks: from MediaPipe's face mesh, or from a file."""
 
+from itertools import cycle
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from nirvis import graphs, weights
@@ -46,7 +48,8 @@ def mesh_landmarks(
     matrix = transform(factor, complex(*centre), (_MESH_SIDE - 1) / 2 * (1 + 1j))
     window = exposure.apply(warp(pixels, matrix, _MESH_SIDE, _MESH_SIDE))
     batch = np.empty((1, 3, _MESH_SIDE, _MESH_SIDE), np.float32)
-    batch[0] = (window if window.ndim == 2 else window.transpose(2, 0, 1)) * np.float32(1 / 255)
+    for channel, plane in zip(batch[0], cycle(cv2.split(window)), strict=False):
+        np.multiply(plane, np.float32(1 / 255), out=channel)
     points, presence = network()(batch)
     landmarks = apply(inverse(matrix), points.reshape(-1, 3)[_IBUG_IN_MESH, :2] - 0.5)
     return landmarks, bool(presence.item() > _SURE_LOGIT)

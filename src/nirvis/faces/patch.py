@@ -30,7 +30,7 @@ def to_patch(face: Face) -> bytes:
     points = apply(matrix, np.vstack([face.five, landmarks]))
     head = np.array((face.exposure.natural, face.quality.value, points), _HEAD).tobytes()
     stored = pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
-    for level in (95, 88, 75, 50, 20):
+    for level in (92, 80, 60, 30, 10):
         jpeg = cv2.imencode(".jpg", stored, [cv2.IMWRITE_JPEG_QUALITY, level])[1]
         if len(head) + len(jpeg) <= MAX_PATCH_BYTES:
             break

@@ -32,12 +32,13 @@ def templates_of(
 
 
 def _from_picture(model: Model, modality: Modality | None, source: Source) -> Template:
-    if isinstance(source.content, Path) and not os.path.isfile(source.content):
-        source = replace(source, content=source.data())  # A pipe can be read only once.
+    path = source.content if isinstance(source.content, Path) else None
+    if path:  # It is needed twice, and a pipe gives it once.
+        source = replace(source, content=source.data(), annotation=source.annotation_file())
+        path = path if os.path.isfile(path) else None
     face = only_face(source, model.encoder.alignment)
     if face.quality.is_poor:
         raise source.failure("poor_face", face.quality.complaint())
-    path = source.content if isinstance(source.content, Path) else None
     patch = source.data() if source.is_patch else to_patch(face)
     return Template(model.embed_face(face, modality), source.digest(), path, None, patch)
 
