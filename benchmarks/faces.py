@@ -53,9 +53,9 @@ def _seen(path: Path, spoiler: Spoiler | None) -> Seen:
         source = Source.of(spoiler(pixels_of(path), rng) if spoiler else path)
         faces = all_faces(source, alignment)
         probe = model().embed_face(faces[0])
-        if len(faces) == 1:  # Only a flawed face is aligned otherwise for naming.
-            is_plain = faces[0].quality.value > 0.95
-            single = probe if is_plain else model().embed_face(only_face(source, alignment))
+        # Naming finds smaller faces than enrolment does, and aligns a flawed one again.
+        is_plain = len(faces) == 1 and faces[0].quality.value > 0.95
+        single = probe if is_plain else model().embed_face(only_face(source, alignment))
     except (nirvis.InputError, ValueError):  # A spoiler, too, may find no face.
         pass
     return Seen(path, person, probe, single if single and not single.is_poor else None, single)

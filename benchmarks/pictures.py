@@ -2,6 +2,7 @@
 
 import sys
 from functools import partial
+from importlib.util import find_spec
 from itertools import cycle
 from pathlib import Path
 
@@ -49,7 +50,7 @@ def embed(data: Path, scratch: Path) -> None:
         if count > 1:
             note(f"nirvis {_named(data, model.embed, ours, truth)}")
             note(f"{_PLAIN} {_named(data, peers.plain(*files), theirs, truth)}")
-        if count == 600:
+        if count == 600 and find_spec("dlib"):
             inputs.frames(data, scratch / "few", 100)
             dlib = process(sys.executable, peers.__file__, scratch / "few", theirs, "dlib")
             compare("nirvis embed, a frame of 600", embedding.per(600), "dlib", dlib.per(100))

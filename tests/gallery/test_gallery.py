@@ -64,9 +64,11 @@ def test_rename_and_remove(gallery, photos):
 def test_another_model_of_equal_size_is_refused_until_a_rebuild(gallery, other, photos):
     with pytest.raises(NirvisError, match=r"made with .*toy\.nirvis.*rebuild"):
         Gallery(gallery.path, other)
-    with Gallery(gallery.path) as watcher:
+    with Gallery(gallery.path) as watcher, Gallery(gallery.path, gallery.model) as insisting:
         assert watcher.identify(photos[0])[0].match == "Ana"
         assert gallery.rebuild(other) == []
+        with pytest.raises(NirvisError, match="can't be compared"):
+            insisting.search(np.ones(64))
         assert watcher.identify(photos[0])[0].match == "Ana"
         assert watcher.model.fingerprint == other.fingerprint
 

@@ -2,6 +2,7 @@
 
 import io
 import logging
+import os
 import sys
 
 import typer
@@ -41,6 +42,8 @@ app.add_typer(models.app, name="models")
 
 
 def main() -> None:
+    # Each picture has a thread of its own. OpenCV's helper threads would only spin beside them.
+    os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
     handler = logging.StreamHandler()
     handler.setFormatter(PlainFormatter())
     log = logging.getLogger("nirvis")

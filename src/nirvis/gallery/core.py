@@ -102,21 +102,21 @@ class Core:
         self._model, self._loaded_for = model, self._stamp(model.name, model.fingerprint)
 
     def model(self) -> Model:
-        """The one that the file names now. One that the caller chose stays while it fits."""
+        """The one that the caller chose, or else the one that the file names now."""
         with self.reading() as store:
             name, fingerprint = store.model() or (DEFAULT_MODEL, None)
             stamp = self._stamp(name, fingerprint)
             with self._lock:
-                fits = self._model and fingerprint in (None, self._model.fingerprint)
-                if not (fits and (self._is_chosen or self._loaded_for == stamp)):
+                model = self._model
+                if model is None or not (self._is_chosen or self._loaded_for == stamp):
                     try:
-                        self._model, self._is_chosen = self._load(store, name), False
+                        model = self._load(store, name)
                     except NirvisError:  # A running service outlasts its model's file.
-                        if not fits:
+                        if model is None or model.fingerprint != fingerprint:
                             raise
-                    self._loaded_for = stamp
-                assert self._model
-                return self._model
+                    self._model, self._loaded_for = model, stamp
+            self.require_same(store, model)
+            return model
 
     def _places(self, name: str) -> list[str]:
         """A gallery that was copied finds its model beside it, whatever system it came from."""
