@@ -135,7 +135,7 @@ def names(data: Path, scratch: Path) -> None:
                 note(
                     f"RAP3DF, {label}, {size} enrolled from {spectrum} "
                     f"({enrollable(firsts):.1f} enrol): "
-                    "right {:.1f}, strangers {:.2f}".format(*right_names(firsts, probes, size, 30))
+                    "right {:.1f}, strangers {:.2f}".format(*right_names(firsts, probes, size, 200))
                 )
     firsts, later = map(see, faces.lfw(data))
     firsts = [seen for seen in firsts if seen.single]

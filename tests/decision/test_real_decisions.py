@@ -21,6 +21,11 @@ from benchmarks.faces import pixels_of, see
 from nirvis import Gallery, InputError
 
 
+@pytest.fixture(autouse=True)
+def _own_draws(monkeypatch):
+    monkeypatch.setattr("benchmarks.decisions._RNG", np.random.default_rng(0))
+
+
 @pytest.fixture(scope="module")
 def groups(data):
     return faces.fairface(data)
@@ -52,7 +57,7 @@ def test_strangers_who_are_spoilt_alike_get_no_names(data, harm):
 @pytest.mark.parametrize(("spectrum", "least"), [("VIS", 80), ("NIR", 90)])
 def test_the_enrolled_get_their_names(data, spectrum, least):
     firsts, probes = see(faces.rap3df(data, spectrum)[0]), see(faces.rap3df(data, "NIR")[1])
-    right, strangers = right_names(firsts, probes, len(firsts) // 2, 20)
+    right, strangers = right_names(firsts, probes, len(firsts) // 2, 200)
     assert right >= least and strangers <= 1
 
 

@@ -52,7 +52,7 @@ def test_a_long_clip_gives_a_stranger_no_more_chances(door, film, tmp_path):
         for seconds in (1.5, 12)
     )
     assert long.frames > 6 * short.frames and long.match is None
-    assert long.candidates[0].score == pytest.approx(short.candidates[0].score, abs=0.04)
+    assert long.candidates[0].score < short.candidates[0].score + 0.04
 
 
 def test_a_name_does_not_pass_through_a_blur(data, tmp_path):

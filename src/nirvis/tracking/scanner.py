@@ -15,12 +15,14 @@ from nirvis.faces.examine import distinct, examined, moved, realigned
 from nirvis.faces.face import Box
 from nirvis.faces.find import faces_among
 from nirvis.faces.geometry import around
+from nirvis.faces.quality import POOR
 from nirvis.faces.remedies import AS_IT_IS, REMEDIES, Look, Remedy
 from nirvis.tracking.change import Changes
 
 _SWEEP_SECONDS = 2.0  # What crept in too slowly to count as a change is found this late.
 _MOST_REGIONS = 4
-_SURELY_A_FACE, _LEAST_QUALITY = 0.995, 0.15
+_LEAST_QUALITY = 0.15
+_DOUBT = 0.005  # How likely a face of fair quality may be a ghost. Most ghosts are far poorer.
 
 _Way = tuple[Remedy, Look]
 _USUAL: _Way = AS_IT_IS, partial(candidates, detail=0.5)
@@ -89,7 +91,8 @@ def _is_credible(face: Face, tracked: Sequence[Box]) -> bool:
     """A camera gets a million looks a day, so a new face must be a surer one than a still's."""
     is_expected = any(_is_same(face.whole_box(), box) for box in tracked)
     quality = face.quality
-    return is_expected or (quality.presence >= _SURELY_A_FACE and quality.value >= _LEAST_QUALITY)
+    allowed = _DOUBT * min(1, quality.value / POOR) ** 2
+    return is_expected or (1 - quality.presence <= allowed and quality.value >= _LEAST_QUALITY)
 
 
 def _regions(

@@ -58,7 +58,7 @@ async function enrolMany(files) {
   const requests = byPerson(files);
   const total = requests.length;
   let [done, failed] = [0, 0];
-  const progress = () => report($("many-status"), `Enrolled ${done} of ${count(total, "person", "people")}${done + failed < total ? "…" : "."}${failed ? ` ${failed} not: see below.` : ""}`);
+  const progress = () => report($("many-status"), `Enrolled ${done} of ${count(total, "person", "people")}${done + failed < total ? "…" : "."}${failed ? ` ${failed} not: see above.` : ""}`);
   progress();
   await Promise.all(Array.from({ length: AT_ONCE }, async () => {
     while (requests.length) {
