@@ -12,7 +12,7 @@ import numkong
 import numpy as np
 
 from nirvis.arrays import Array, Flags, Floats, Integers
-from nirvis.decision import Embedded
+from nirvis.decision import NEAREST, Embedded
 from nirvis.gallery import codes
 from nirvis.gallery.store import Store
 from nirvis.parallel import threaded
@@ -116,15 +116,16 @@ class Index:
     def shortlist(
         self, probe: Floats, top: int, without: int | None = None, least_lead: float = 0
     ) -> list[int]:
-        """The ids of all templates that could be as good as the `top`-th person's best, among
-        those in colour and among the rest. `without` is a person to leave out.
+        """The ids of all templates that could be as good as the `top`-th person's best, and of the
+        runners-up that a decision needs: among those in colour, and among the rest. `without` is
+        a person to leave out.
 
-        None at all if no score leads that person's, or zero, by about `least_lead`.
+        None at all if no score leads the last runner-up's, or zero, by about `least_lead`.
         """
         ids, scores, people, in_colour = self._nearest(probe, top, without)
         if least_lead:
             kinds = (kind for kind in (in_colour, ~in_colour) if kind.any())
-            leads = (scores[k].max() - max(_cut(scores[k], people[k], top), 0) for k in kinds)
+            leads = (scores[k].max() - max(_cut(scores[k], people[k], NEAREST), 0) for k in kinds)
             if max(leads, default=0) < least_lead:
                 return []
         return ids.tolist()
@@ -133,9 +134,12 @@ class Index:
 def _contenders(
     scores: Floats, people: Integers, in_colour: Flags, top: int, doubt: float
 ) -> Integers:
-    kinds = (rows for rows in map(np.flatnonzero, (in_colour, ~in_colour)) if len(rows))
-    kept = [rows[(own := scores[rows]) >= _cut(own, people[rows], top) - doubt] for rows in kinds]
-    return np.concatenate(kept) if kept else np.empty(0, int)
+    is_in = np.zeros(len(scores), bool)
+    for kind in (in_colour, ~in_colour):
+        if kind.any():
+            own = scores if kind.all() else np.where(kind, scores, -np.inf)
+            is_in |= own >= min(_cut(own, people, top) - doubt, _cut(own, people, NEAREST))
+    return np.flatnonzero(is_in)
 
 
 def _cut(scores: Floats, people: Integers, top: int) -> float:
@@ -143,12 +147,12 @@ def _cut(scores: Floats, people: Integers, top: int) -> float:
     count = 4 * top
     while True:
         count = min(count, len(scores))
-        best = np.argpartition(scores, -count)[-count:]
+        best = np.flatnonzero(scores >= max(np.partition(scores, -count)[-count], -2))
         ranked, seen = best[np.argsort(-scores[best])], set()
         for row, person in zip(ranked.tolist(), people[ranked].tolist(), strict=True):
             seen.add(person)
             if len(seen) == top:
                 return max(float(scores[row]), -2)
-        if count == len(scores):
+        if len(best) < count or count == len(scores):
             return -2
         count *= 4

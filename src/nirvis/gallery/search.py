@@ -1,6 +1,6 @@
 """Compare one face with everyone in a gallery."""
 
-from nirvis.decision import NEAREST, Embedded, Identification, Templates, decide
+from nirvis.decision import Embedded, Identification, Templates, decide
 from nirvis.errors import NirvisError
 from nirvis.gallery.index import Index
 from nirvis.gallery.store import Store
@@ -24,7 +24,7 @@ class Search:
         """The last two are `Index.shortlist`'s."""
         if top < 1:
             raise NirvisError(f"the number of candidates is at least 1, not {top}")
-        ids = self.index.shortlist(face.vector, max(top, NEAREST), without, least_lead)
+        ids = self.index.shortlist(face.vector, top, without, least_lead)
         people, owners, templates = self.store.fetch(ids) if ids else ([], [], Templates.of([]))
         named = dict(zip(people, owners, strict=True))
         counts = {who: self.store.count(person) for person, who in named.items()}
