@@ -109,7 +109,7 @@ def groups(data: Path, scratch: Path) -> None:
 
 
 def spoilt(data: Path, scratch: Path) -> None:
-    for harms in (faces.spoilers(data), faces.UNSEEN):
+    for harms in (faces.spoilers(data), faces.UNSEEN, {"fisheye": faces.fisheye}):
         rows = {}
         for name, spoiler in harms.items():
             firsts, rest = (see(paths, spoiler) for paths in faces.rap3df(data, "NIR"))

@@ -105,6 +105,13 @@ def spoilers(data: Path) -> dict[str, Spoiler]:
     }
 
 
+def fisheye(pixels: np.ndarray, _: np.random.Generator) -> np.ndarray:
+    middle = np.array(pixels.shape[:2], np.float32)[:, None, None] / 2
+    offsets = np.indices(pixels.shape[:2], np.float32) - middle
+    rows, columns = middle + offsets * (0.55 + 0.6 * np.hypot(*offsets / middle))
+    return cv2.remap(pixels, columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+
 def _mirrored(pixels: np.ndarray, _: np.random.Generator) -> np.ndarray:
     half = pixels[:, : pixels.shape[1] * 11 // 20]
     return np.hstack([half, half[:, ::-1]])
