@@ -11,8 +11,8 @@ import numpy as np
 import nirvis
 from benchmarks import inputs, peers
 from benchmarks.measure import NIRVIS, calls, compare, in_turns, note, process
-from nirvis import weights
 from nirvis.errors import attempt
+from nirvis.networks import weights
 
 _PLAIN = "the plain recipe"
 _IMPORTS = "import numpy, cv2, onnxruntime"

@@ -1,4 +1,4 @@
-"""Write the weightless ONNX graphs in src/nirvis/graphs.
+"""Write the weightless ONNX graphs in src/nirvis/networks/graphs.
 
     pip install ".[train]" onnxscript tflite
     python scripts/write_graphs.py PATH/TO/face_landmark.tflite
@@ -22,7 +22,7 @@ from timm.models.edgenext import PositionalEncodingFourier
 from nirvis.deep.backbone import TIMM_NAMES
 from nirvis.deep.lightcnn import LightCnn
 
-GRAPHS = Path(__file__).parent.parent / "src" / "nirvis" / "graphs"
+GRAPHS = Path(__file__).parent.parent / "src" / "nirvis" / "networks" / "graphs"
 OPSET = 20
 
 

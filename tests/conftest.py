@@ -11,7 +11,7 @@ from benchmarks.clips import RATE
 from benchmarks.faces import pixels_of
 from nirvis.datasets.drawn import draw_dataset
 from nirvis.models import OnnxEncoder
-from nirvis.weights import Preprocessing
+from nirvis.networks.weights import Preprocessing
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")

@@ -5,7 +5,6 @@ import re
 import shlex
 
 import pytest
-import typer
 from support import ROOT
 
 from nirvis.cli import app
@@ -21,5 +20,5 @@ from nirvis.cli import app
 )
 def test_the_command_parses(file, pattern, split):
     name, *words = split(re.search(pattern, (ROOT / "deploy" / file).read_text(), re.MULTILINE)[1])
-    context = typer.main.get_command(app).commands[name].make_context("nirvis", words)
+    context = app.commands[name].make_context("nirvis", words)
     assert context.params["gallery"].endswith("people.gallery") and context.args == []

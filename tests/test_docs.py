@@ -10,7 +10,6 @@ from pathlib import Path
 
 import cv2
 import pytest
-import typer
 from support import ROOT
 
 from nirvis.cli import app
@@ -70,7 +69,7 @@ def test_the_examples_run(page, desk):
 def test_the_other_commands_parse_and_the_links_lead_somewhere(page):
     for language, code in blocks(page):
         for line in re.findall(r"^nirvis ([a-z].*)", code, re.M) if language == "shell" else []:
-            command, words = typer.main.get_command(app), shlex.split(line, comments=True)
+            command, words = app, shlex.split(line, comments=True)
             while hasattr(command, "commands"):
                 command = command.commands[words.pop(0)]
             assert command.make_context("nirvis", words).args == []

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from nirvis.keypoints.dsift import dsift
     from nirvis.keypoints.fcbf import FCBF
     from nirvis.models import Encoder, Model, load_model
-    from nirvis.models.quantise import export
+    from nirvis.models.export import export
     from nirvis.parallel import cluster
     from nirvis.recipes import Recipe, Workspace, calibrate, load_recipe, pretrain, train
     from nirvis.review import Visits
@@ -37,7 +37,7 @@ _MODULES = {
     "keypoints.fcbf": "FCBF",
     "gallery": "Gallery",
     "models": "Encoder Model load_model",
-    "models.quantise": "export",
+    "models.export": "export",
     "parallel": "cluster",
     "recipes": "Recipe Workspace calibrate load_recipe pretrain train",
     "review": "Visits",

@@ -76,11 +76,11 @@ class Comparison:
     mates: Integers
     """The column of each probe's own person, or -1 if that person is not enrolled."""
 
-    def _mated_rows(self) -> Integers:
+    def mated_rows(self) -> Integers:
         rows = np.flatnonzero(self.mates >= 0)
         return rows[~np.isnan(self.scores[rows, self.mates[rows]])]
 
-    def _impostor_scores(self) -> Floats:
+    def impostor_scores(self) -> Floats:
         scores = self.scores.copy()
         rows = np.flatnonzero(self.mates >= 0)
         scores[rows, self.mates[rows]] = np.nan
@@ -88,12 +88,12 @@ class Comparison:
 
     @property
     def genuine(self) -> Floats:
-        rows = self._mated_rows()
+        rows = self.mated_rows()
         return self.scores[rows, self.mates[rows]]
 
     def roc(self) -> Roc:
         roc = Roc(self.genuine, [])
-        ordered = self._impostor_scores().ravel()
+        ordered = self.impostor_scores().ravel()
         ordered.sort()  # NaN sorts last.
         roc.impostor = ordered[: ordered.searchsorted(ordered.dtype.type(np.nan))]
         return roc
@@ -101,10 +101,10 @@ class Comparison:
     def ranks(self) -> Integers:
         """The rank of each mated probe's own person. A tie counts against the probe."""
         own = np.full(len(self.mates), np.nan, self.scores.dtype)
-        own[self._mated_rows()] = self.genuine
+        own[self.mated_rows()] = self.genuine
         ranks: Integers = (self.scores >= own[:, None]).sum(axis=1, dtype=np.int32)
         ranks[own == NO_FACE] = self.scores.shape[1] + 1
-        return ranks[self._mated_rows()]
+        return ranks[self.mated_rows()]
 
     def cmc(self) -> Floats:
         """The share of mated probes whose person is within rank 1, 2, and so on."""
@@ -116,7 +116,7 @@ class Comparison:
 
         Every probe also plays a stranger, by its best score against the other people.
         """
-        strangers = np.fmax.reduce(self._impostor_scores(), axis=1)
+        strangers = np.fmax.reduce(self.impostor_scores(), axis=1)
         named_rightly = np.where(self.ranks() == 1, self.genuine, -np.inf)
         return Roc(named_rightly, strangers[~np.isnan(strangers)])
 
@@ -127,8 +127,8 @@ class Comparison:
         product, and the threshold is set anew, so that it varies as it would with other people.
         """
         probe_counts = np.where(self.mates >= 0, counts[:, self.mates], 1)
-        own_counts = probe_counts[:, self._mated_rows()]
-        impostor = np.nan_to_num(self._impostor_scores(), nan=-np.inf)
+        own_counts = probe_counts[:, self.mated_rows()]
+        impostor = np.nan_to_num(self.impostor_scores(), nan=-np.inf)
         compared = np.isfinite(impostor).astype(np.float32)
         allowed = far * ((probe_counts.astype(np.float32) @ compared) * counts).sum(axis=1)
 

@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 from nirvis.errors import NirvisError, missing_extra
 
 Item = TypeVar("Item")
+Middle = TypeVar("Middle")
 Result = TypeVar("Result")
 
 _PICTURES_PER_TASK = 32
@@ -48,6 +49,11 @@ def cluster(scheduler: str | None) -> Iterator[None]:
         client.close()
 
 
+def batched(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
+    rest = iter(items)
+    return iter(lambda: list(islice(rest, size)), [])
+
+
 def _in_order(submit: Callable[[Any], Any], items: Iterable[Any], ahead: int) -> Iterator[Any]:
     """Results in order, with few enough in flight that memory doesn't grow with the job."""
     pending: deque[Any] = deque()
@@ -63,16 +69,19 @@ def _in_order(submit: Callable[[Any], Any], items: Iterable[Any], ahead: int) ->
             future.cancel()
 
 
-def threaded(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """`map` on a thread a core, for work that releases the interpreter's lock."""
+def threaded(
+    function: Callable[[Item], Result], items: Iterable[Item], *, threads: int = 0
+) -> Iterator[Result]:
+    """`map` on `threads`, by default one a core, for work that releases the interpreter's lock."""
     rest = iter(items)
     first = list(islice(rest, 2))
     if len(first) < 2:
         yield from map(function, first)
         return
-    with ThreadPoolExecutor(cores()) as pool:
+    threads = threads or cores()
+    with ThreadPoolExecutor(threads) as pool:
         yield from _in_order(
-            lambda item: pool.submit(function, item), chain(first, rest), 4 * cores()
+            lambda item: pool.submit(function, item), chain(first, rest), 4 * threads
         )
 
 
@@ -94,11 +103,30 @@ def spread(
     # The function carries a model, so it travels once. As a task, and unlike scattered data,
     # it is made again if the worker that holds it dies.
     shared = client.submit(partial(_itself, function), key=f"job-{os.urandom(8).hex()}")
-    rest = iter(items)
-    tasks = iter(lambda: list(islice(rest, 1 if heavy else _PICTURES_PER_TASK)), [])
+    tasks = batched(items, 1 if heavy else _PICTURES_PER_TASK)
     ahead = 4 * max(1, sum(client.nthreads().values()))
     submit = partial(client.submit, _apply, shared, pure=False)
     return chain.from_iterable(_in_order(submit, tasks, ahead))
+
+
+def _both(first: Callable[[Any], Any], second: Callable[[list[Any]], Any], items: list[Any]) -> Any:
+    return second(_apply(first, items))
+
+
+def staged(
+    first: Callable[[Item], Middle],
+    second: Callable[[list[Middle]], list[Result]],
+    items: Iterable[Item],
+    batch: int,
+) -> Iterator[Result]:
+    """`first` takes the items one by one, while `second` takes its results in batches.
+
+    So the cores go on finding faces while a GPU encodes. A cluster's worker does both in turn.
+    """
+    if _client.get() is None:
+        return chain.from_iterable(threaded(second, batched(threaded(first, items), batch)))
+    tasks = batched(items, _PICTURES_PER_TASK)
+    return chain.from_iterable(spread(partial(_both, first, second), tasks, heavy=True))
 
 
 def is_leader() -> bool:

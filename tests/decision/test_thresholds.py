@@ -53,7 +53,8 @@ def test_an_unknown_modality_gets_the_stricter_threshold():
 def test_an_unmeasured_pair_has_no_threshold():
     samples, vectors = population(10, 0)
     thresholds = Thresholds.measure(samples[:30], vectors[:30])
-    assert thresholds.at(0.01, "vis", "vis") and thresholds.at(0.01, None, "vis") is None
+    assert thresholds.at(0.01, None, "vis") == thresholds.at(0.01, "vis", "vis") > 0
+    assert thresholds.at(0.01, "nir", "nir") is None and thresholds.at(0.01, None, None) is None
     with pytest.raises(NirvisError, match="at least 4 people"):
         Thresholds.measure(*population(3, 0))
 

@@ -5,10 +5,10 @@ import torch
 from torch.nn import functional
 
 import nirvis
-from nirvis import graphs
 from nirvis.deep.backbone import TIMM_NAMES, Backbone, seeded, untrained_light_cnn
 from nirvis.deep.lightcnn import LightCnn, maxout
 from nirvis.faces import Crop
+from nirvis.networks import graphs
 
 
 def published_layout(variant):
@@ -136,3 +136,26 @@ def test_the_fast_layers_have_the_plain_ones_gradients(size):
         *(torch.autograd.grad(y.square().sum(), inputs) for y in (layer(x), plain)), strict=True
     ):
         torch.testing.assert_close(found, expected, rtol=1e-4, atol=1e-3)
+
+
+@pytest.mark.parametrize("architecture", ["edgeface-xs", "edgeface-s"])
+def test_a_low_rank_gamma_checkpoint_loads(architecture, tmp_path):
+    class LowRank(torch.nn.Sequential):
+        def __init__(self, full):
+            super().__init__()
+            rank = max(2, int(0.6 * min(full.weight.shape)))
+            self.linear1 = torch.nn.Linear(full.in_features, rank, bias=False)
+            self.linear2 = torch.nn.Linear(rank, full.out_features)
+
+    with seeded(0):
+        network = timm.create_model(TIMM_NAMES[architecture], num_classes=512, ls_init_value=0.5)
+        for name, layer in list(network.named_modules()):
+            if isinstance(layer, torch.nn.Linear):
+                network.set_submodule(name, LowRank(layer))
+    torch.save({f"model.{k}": v for k, v in network.state_dict().items()}, tmp_path / "gamma.pt")
+    encoder = nirvis.load_model(tmp_path / "gamma.pt").encoder
+    pixels = list(np.random.default_rng(0).integers(0, 256, (2, 112, 112, 3), np.uint8))
+    expected = network.eval()(torch.tensor(batch := encoder.batch_of(pixels))).detach()
+    backbone = Backbone(encoder)
+    for found in (encoder.network(batch)[0], backbone(backbone.batch_of(pixels)).detach()):
+        np.testing.assert_allclose(found, expected, atol=1e-4)

@@ -10,7 +10,9 @@ from support import started
 
 import nirvis
 from benchmarks.servers import wait_until
-from nirvis import graphs
+from nirvis.deep import devices
+from nirvis.deep.backbone import untrained_light_cnn
+from nirvis.networks import graphs
 
 RECIPE = """
 recipe = "idr-64"
@@ -21,6 +23,7 @@ steps = 40
 optimiser = "sgd"
 learning_rate = 0.003
 backbone_rate = 1
+warm = false
 """
 OFTEN = "import nirvis.cli, nirvis.deep.trainer as t; t.CHECKPOINT_SECONDS = -1; nirvis.cli.main()"
 
@@ -73,9 +76,19 @@ def test_two_processes_train_the_same_model_as_one(drawn, photos, tmp_path):
     command = *torchrun, f"--master-port={port}", "-m", "nirvis", *arguments, tmp_path / "a.nirvis"
     with started(*command, env={"GLOO_SOCKET_IFNAME": "lo"}, stdout=subprocess.PIPE) as process:
         assert process.communicate(timeout=200)[0].count("Wrote") == 1 and process.returncode == 0
-    untrained = nirvis.Model(nirvis.load_recipe(arguments[3])._start())
+    untrained = nirvis.Model(untrained_light_cnn("lightcnn-9", 1 / 16, 0))
     assert distance(tmp_path / "a.nirvis", unbroken) < distance(untrained, unbroken) / 50
     assert (
         nirvis.load_model(tmp_path / "a.nirvis").embed(photos[0]) @ unbroken.embed(photos[0])
         > 0.9999
     )
+
+
+def test_a_gpu_that_pytorch_cannot_use_gives_way_to_the_cpu(monkeypatch, caplog):
+    def fail(*_, **__):
+        raise RuntimeError("CUDA error: no kernel image is available\nand advice")
+
+    monkeypatch.setattr("torch.cuda.is_available", lambda: True)
+    monkeypatch.setattr("torch.ones", fail)
+    assert not devices.place.__wrapped__().is_gpu
+    assert "(CUDA error: no kernel image is available), so the CPU trains" in caplog.text

@@ -5,9 +5,10 @@ import shutil
 import subprocess
 
 import numpy as np
+import onnx
 import pytest
 from sklearn.metrics import roc_curve
-from support import NIRVIS, run, started
+from support import NIRVIS, pooling_graph, run, started
 
 import nirvis
 from nirvis.experiments import published
@@ -63,6 +64,7 @@ def test_embeddings_score_as_their_model_does_and_share_a_report(drawn, toy, tmp
         for folder in (tmp_path, tmp_path / "2-e.npz")
     )
     assert (first.pop("method"), second.pop("method")) == ("toy.nirvis", "e.npz")
+    assert first.pop("by_default").keys() == second.pop("by_default").keys()
     assert first == second and len(first["folds"]) == 2
     assert first["vr_at_far"]["0.001"] is None  # 396 impostor pairs are too few.
     report = (tmp_path / "report.html").read_text()
@@ -110,7 +112,9 @@ def test_names_stay_text(drawn, toy, tmp_path):
         row["bio_ref_subject_id"] for file in tmp_path.glob("scores/*") for row in rows_of(file)
     }
     assert written == {"'=1+1", *names[1:]}
-    assert "<b>" not in (tmp_path / "report.html").read_text()
+    assert "<b>$" not in (tmp_path / "report.html").read_text()
+    assert "<script>" not in (tmp_path / "report.html").read_text()
+    assert r"{$<$b$>$\$\textasciicircum{}\$.nirvis}" in (tmp_path / "table.tex").read_text()
 
 
 def test_a_model_tested_on_its_training_people_is_flagged(drawn, tmp_path):
@@ -138,19 +142,26 @@ def test_the_keypoint_table_resumes_after_a_kill(drawn, tmp_path, monkeypatch):
     assert "View 1 holds some" in report and 'alt="FF1, k = 95"' in report
 
 
-def test_the_idr_table(drawn, toy, tmp_path):
-    nirvis.reproduce(
-        "idr", drawn, tmp_path, recipe=nirvis.load_recipe("idr-128", steps=20), backbone=toy
-    )
+def test_the_idr_table_takes_seeds_and_the_users_own_rows(drawn, toy, tmp_path):
+    onnx.save(pooling_graph(dimensions=256), backbone := tmp_path / "theirs.onnx")
+    recipe = nirvis.load_recipe("idr-128", batch=2)
+    nirvis.reproduce("idr", drawn, tmp_path, recipe=recipe, backbone=backbone, model=toy, seeds=2)
     rows = rows_of(tmp_path / "table.csv")
     measured = [row["Method"] for row in rows if "±" in row["100% - EER"]]
-    assert measured == ["DR-64", "IDRm-64", "IDR-64", "DR-128", "IDRm-128", "IDR-128"]
-    assert list(json.loads((tmp_path / "metrics.json").read_text())) == measured
+    papers = ["DR-64", "IDRm-64", "IDR-64", "DR-128", "IDRm-128", "IDR-128"]
+    seeded = [f"{label}, seed 1" for label in papers[3:]]
+    assert measured == [*papers, *seeded, "The backbone alone", "toy.nirvis"]
+    metrics = json.loads((tmp_path / "metrics.json").read_text())
+    assert list(metrics) == measured
+    assert metrics["toy.nirvis"]["rank1"] == nirvis.evaluate(drawn, toy).metrics["rank1"]
     assert rows[-1]["Rank-1, published on CASIA"] == "87.69 ± 1.45"
+    gain = metrics["IDR-64"]["rank1"]["mean"] - metrics["DR-64"]["rank1"]["mean"]
+    assert list(rows_of(tmp_path / "differences.csv")[1].values())[1] == f"{100 * gain:+.2f}"
+    assert len(rows_of(tmp_path / "subspaces.csv")) == 2 + 4 * 3
 
 
 def test_the_demo_needs_no_weights_and_raw_pixels_fail_it(tmp_path, monkeypatch):
-    monkeypatch.setattr("nirvis.weights.fetch", pytest.fail)
+    monkeypatch.setattr("nirvis.networks.weights.fetch", pytest.fail)
     demo = run_demo(tmp_path / "demo", people=60, idr_steps=5)
     rank1 = {label: metrics["rank1"]["mean"] for label, metrics in demo.evaluation.methods.items()}
     assert len(rank1) == 3 and rank1["Raw pixels"] < 0.4 and rank1["Keypoints"] > 0.8

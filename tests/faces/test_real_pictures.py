@@ -7,9 +7,9 @@ import pytest
 from support import records, run
 
 import nirvis
-from nirvis import graphs, weights
 from nirvis.faces import Source, detect
-from nirvis.runtime import Network
+from nirvis.networks import graphs, weights
+from nirvis.networks.runtime import Network
 
 
 @pytest.fixture(scope="module")

@@ -149,7 +149,7 @@ def test_a_rerun_finishes_a_removal_that_was_cut_short(toy, tmp_path, monkeypatc
         vectors = np.random.default_rng(0).normal(size=(2000, 64))
         gallery.enroll_embeddings(["Ana"] + ["Bo"] * 1999, vectors)
         with monkeypatch.context() as patch:
-            patch.setattr("nirvis.database.Database.sweep", lambda _: None)
+            patch.setattr("nirvis.storage.database.Database.sweep", lambda _: None)
             gallery.remove("Bo")
         before = gallery.path.stat().st_size
         with pytest.raises(NirvisError, match="nobody"):

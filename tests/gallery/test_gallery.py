@@ -14,7 +14,7 @@ from nirvis.arrays import unit
 from nirvis.faces import Source
 from nirvis.gallery import Person, index
 from nirvis.models import OnnxEncoder
-from nirvis.weights import Preprocessing
+from nirvis.networks.weights import Preprocessing
 
 
 @pytest.fixture

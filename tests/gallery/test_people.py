@@ -14,7 +14,7 @@ from nirvis.errors import AmbiguousPersonError
 from nirvis.gallery import Person
 from nirvis.gallery.names import name_key
 from nirvis.gallery.staff_list import read_staff_list
-from nirvis.table import csv_text
+from nirvis.storage.table import csv_text
 
 
 @pytest.fixture

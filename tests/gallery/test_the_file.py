@@ -14,8 +14,8 @@ import pytest
 from support import ROOT, file_size_limit, records, run
 
 from nirvis import Gallery, NirvisError
-from nirvis.database import Connection
 from nirvis.gallery.index import Index
+from nirvis.storage.database import Connection
 
 PEOPLE = [{"name": name, "templates": 2, "id": None} for name in ("007", "=1+1", "Zoë")]
 
@@ -93,7 +93,7 @@ def test_people_whom_format_1_kept_apart_stay_apart(old):
 KILLED = """
 import os, sys, nirvis
 from nirvis.gallery import schema
-from nirvis.database import Connection
+from nirvis.storage.database import Connection
 def execute(db, statement, *values, plain=Connection.execute):
     if statement == schema._MIGRATION[int(sys.argv[2])]:
         os._exit(9)

@@ -29,3 +29,23 @@ def test_cosines_equal_those_of_pca_then_lda(shape, shrinkage):
     mean, projection = fit_projection(x.copy(), labels, 0.98, shrinkage)
     found = unit((probes - mean) @ projection)
     np.testing.assert_allclose(found @ found.T, expected @ expected.T, atol=1e-4)
+
+
+@pytest.mark.parametrize("shape", [(900, 500), (500, 900)])
+def test_the_polynomial_for_large_sets_gives_nearly_the_exact_cosines(shape, monkeypatch):
+    rng = np.random.default_rng(0)
+    labels, spread = np.arange(shape[0]) % 20, (1 + np.arange(shape[1])) ** -0.6
+    x = np.float32(
+        (0.7 * rng.normal(size=(20, shape[1]))[labels] + rng.normal(size=shape)) * spread
+    )
+    probes = rng.normal(size=(50, shape[1])) * spread
+
+    def cosines(energy):
+        mean, projection = fit_projection(x.copy(), labels, energy, 0.1)
+        vectors = unit((probes - mean) @ projection)
+        return vectors @ vectors.T
+
+    exact, uncut = cosines(0.98), cosines(1.0)
+    monkeypatch.setattr("nirvis.keypoints.spectrum.LARGEST_EXACT", 0)
+    assert abs(cosines(1.0) - uncut).mean() < 0.01
+    assert abs(cosines(0.98) - exact).mean() < min(0.04, 0.7 * abs(uncut - exact).mean())

@@ -9,10 +9,11 @@ import pytest
 from support import mutations, pooling_graph
 
 import nirvis
-from nirvis import NirvisError, load_model, weights
+from nirvis import NirvisError, load_model
 from nirvis.keypoints.dsift import LENGTH
 from nirvis.models.keypoint_encoder import KeypointEncoder
-from nirvis.weights import LIGHT_CNN, Preprocessing
+from nirvis.networks import weights
+from nirvis.networks.weights import LIGHT_CNN, Preprocessing
 
 
 def members(path):
@@ -35,7 +36,10 @@ def small_models(tmp_path, toy):
     )
     nirvis.Model(encoder, load_model(toy).thresholds).save(tmp_path / "keypoints.nirvis")
     onnx.save(pooling_graph(dimensions=1, shape=(1, 28, 28)), tmp_path / "network.onnx")
-    load_model(tmp_path / "network.onnx").save(tmp_path / "network.nirvis")
+    (tmp_path / "network.toml").write_text(
+        'onnx = "network.onnx"\nmean = 0\nstd = 255\nchannels = "rgb"'
+    )
+    load_model(tmp_path / "network.toml").save(tmp_path / "network.nirvis")
     return tmp_path / "keypoints.nirvis", tmp_path / "network.nirvis"
 
 
@@ -84,7 +88,7 @@ def test_sface_loads_by_name_from_a_stand_in(tmp_path, monkeypatch, photos):
     monkeypatch.setenv("NIRVIS_MODELS", str(tmp_path))
     monkeypatch.setitem(weights.PUBLISHED, "sface", replace(entry, sha256=weights.sha256_of(path)))
     model = load_model("sface")
-    assert model.encoder.batch_of(np.full((112, 112), 255, np.uint8)).max() == 255
+    assert model.encoder.batch_of([np.full((112, 112), 255, np.uint8)]).max() == 255
     assert model.embed(photos[0]).shape == (128,)
 
 

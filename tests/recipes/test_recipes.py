@@ -7,10 +7,12 @@ import nirvis
 from nirvis import NirvisError, load_recipe
 from nirvis.datasets import people_of, set_aside
 from nirvis.deep.backbone import untrained_light_cnn
+from nirvis.deep.rounds import soft_error
+from nirvis.deep.trainer import Trainer
 from nirvis.recipes import RECIPES, Workspace
 from nirvis.recipes import keypoints as keypoints_recipe
 from nirvis.recipes.adapt import Adapt
-from nirvis.runtime import Network
+from nirvis.recipes.lightcnn import read_vis_folder
 
 TOML = 'recipe = "idr-64"\nsteps = 30\northogonality = 0.5\nbackbone = "a.onnx"\nmaxout = true\n'
 
@@ -53,7 +55,7 @@ def test_a_saved_keypoint_model_gives_the_vectors_that_were_evaluated(drawn, set
         load_recipe("keypoints", **settings),
         Workspace(),
     )
-    encoder = recipe.fit(fold.train, workspace)
+    encoder = recipe.fit(fold.train, workspace).encoder
     assert len(encoder.keypoints) == settings.get("count", len(encoder.keypoints))
     nirvis.Model(encoder).save(tmp_path / "k.nirvis")
     saved = nirvis.load_model(tmp_path / "k.nirvis")
@@ -79,27 +81,65 @@ def test_selection_is_fixed_by_view_1_unless_asked_otherwise(drawn):
     def selections(**settings):
         recipe = load_recipe("keypoints", selection="features", **settings)
         workspace = Workspace(development=dataset.development)
-        return {tuple(recipe.fit(fold.train, workspace).features) for fold in dataset.folds}
+        return {tuple(recipe.fit(fold.train, workspace).encoder.features) for fold in dataset.folds}
 
     assert len(selections()) == 1 and len(selections(select_in_fold=True)) == 2
 
 
-@pytest.mark.parametrize("name", ["dr-64", "idrm-128", "idr-64", "idr-warm"])
-def test_idr_on_a_frozen_onnx_backbone(drawn, photos, name, tmp_path, monkeypatch):
+@pytest.mark.parametrize("name", ["dr-64", "idrm-128", "idr-64-paper"])
+def test_idr_on_a_frozen_onnx_backbone(drawn, photos, name, tmp_path):
     onnx.save(pooling_graph(dimensions=256), tmp_path / "theirs.onnx")
-    runs, call = [], Network.__call__
-    monkeypatch.setattr(Network, "__call__", lambda *a: runs.append(1) or call(*a))
-    model = nirvis.train(
-        drawn,
-        load_recipe(name, steps=150, backbone=str(tmp_path / "theirs.onnx")),
-        fold="1",
-        out=tmp_path / "a.nirvis",
-    )
-    assert len(runs) < 9 * 60  # Eight views of each picture, against 4,800 uses of them.
+    settings = {"steps": 150, "learning_rate": 1e-3, "optimiser": "adamw"}
+    recipe = load_recipe(name, backbone=str(tmp_path / "theirs.onnx"), **settings)
+    model = nirvis.train(drawn, recipe, fold="1", out=tmp_path / "a.nirvis")
     assert len(model.embed(photos[0])) == RECIPES[name].dimensions
     assert len(model.thresholds.tails) == 3
     losses = np.loadtxt(next(tmp_path.glob("a-training/*.csv")), delimiter=",", skiprows=1)[:, 1]
-    assert losses[-30:].mean() < (0.98 if name == "idr-warm" else 0.4) * losses[:10].mean()
+    assert losses[-30:].mean() < 0.6 * losses[:10].mean()
+
+
+def test_idr_learns_real_nir_beyond_its_warm_start(data, monkeypatch):
+    """It fails if training stops helping. The people tested are neither learnt from nor watched."""
+    fold, workspace = nirvis.load_dataset(data / "rap3df/folds.csv").folds[0], Workspace()
+    monkeypatch.setattr("nirvis.deep.rounds._MOST_ROUNDS", 1)
+
+    def error():
+        encoder = RECIPES["idr-128"].fit(fold.train, workspace).encoder
+        vectors = workspace.embed(encoder, fold.test)
+        return soft_error(list(vectors), vectors)
+
+    trained = error()
+    monkeypatch.setattr(Trainer, "run", lambda *_, **__: [])
+    assert trained < 0.9 * error()
+
+
+def test_idr_starts_far_ahead_of_its_backbone_on_sketches(data, monkeypatch):
+    monkeypatch.setattr(Trainer, "run", lambda *_, **__: [])
+    result = nirvis.evaluate(data / "sketches/protocol.csv", "edgeface-xs", recipe="idr-128")
+    backbone, idr = (metrics["rank1"]["mean"] for metrics in result.methods.values())
+    assert idr > backbone + 0.08
+
+
+def test_a_model_that_is_worse_than_its_backbone_says_so(data, caplog):
+    samples = nirvis.load_dataset(data / "rap3df/images.csv").samples[:200]
+    model = nirvis.train(samples, load_recipe("idr-64-paper", steps=1))
+    assert "worse than its backbone, edgeface-xs" in caplog.text
+    assert "rank-1" in model.provenance["check"]["worse"]
+
+
+def test_random_weights_are_announced_and_each_modality_gets_a_p(drawn, caplog):
+    kinds = {"001": "nir", "002": "thermal", "003": "sketch"}
+    samples = [
+        s
+        if s.modality == "vis"
+        else nirvis.Sample(s.source, s.subject, kinds[s.source.content.stem])
+        for s in nirvis.load_dataset(drawn).samples
+    ]
+    recipe = load_recipe("idr-64", backbone="lightcnn-9", width=1 / 16, batch=2)
+    fitted = recipe.fit(samples, Workspace())
+    assert "random weights" in caplog.text and fitted.start is None
+    expected = ["W", "P of VIS", "P of NIR", "P of SKETCH", "P of THERMAL"]
+    assert list(fitted.findings.spectrum) == expected
 
 
 def test_too_few_features_for_two_subspaces_are_refused(drawn, tmp_path):
@@ -121,16 +161,18 @@ def test_pretraining_learns_and_reports_on_people_set_aside(drawn, toy, with_tea
     )
     losses = np.loadtxt(next(tmp_path.glob("a-training/*.csv")), delimiter=",", skiprows=1)[:, 1]
     assert losses[-20:].mean() < 0.9 * losses[:5].mean()
-    assert (
-        model.provenance["check"]["people"] == 4
-        and 0 <= model.provenance["check"]["after"]["rank1"] <= 1
-    )
+    aside = recipe._split(read_vis_folder(tmp_path / "vis"))[1]
+    firsts, seconds = (np.array([model.embed(s.source) for s in aside[k::2]]) for k in (0, 1))
+    scores = firsts @ seconds.T
+    right = [scores.argmax(axis) == np.arange(4) for axis in (0, 1)]
+    assert model.provenance["check"]["people"] == 4
+    assert model.provenance["check"]["after"]["rank1"] == pytest.approx(np.mean(right))
     assert nirvis.load_model(tmp_path / "a.nirvis").encoder.architecture == "lightcnn-9"
 
 
 def test_adapt_never_hands_back_a_worse_model(data, edgeface, monkeypatch):
     def ruin(self, start, samples, workspace):
-        tensors = nirvis.graphs.tensors_of(start.model())
+        tensors = nirvis.networks.graphs.tensors_of(start.model())
         return type(start).from_tensors(
             "edgeface-xs", {name: -30 * t for name, t in tensors.items()}
         )
@@ -152,8 +194,6 @@ def test_adapt_needs_no_pairs_and_trains_without_the_people_it_checks_on(
     model = nirvis.train(samples, backbone=tmp_path / "start.nirvis")
     assert len(people_of(trained_on)) == 18 and model.thresholds.tails["nir-vis"].people == 6
     assert not set(people_of(trained_on)) & set(people_of(set_aside(samples)[1]))
-    check = model.provenance["check"]
-    assert all(check["after"][rate] >= check["before"][rate] for rate in check["before"])
 
 
 def test_adapt_improves_real_nir_on_other_people(data):

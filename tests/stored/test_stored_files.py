@@ -65,7 +65,7 @@ def write_archive(folder):
 
     from nirvis.datasets.drawn import draw_dataset
     from nirvis.models import OnnxEncoder
-    from nirvis.weights import Preprocessing
+    from nirvis.networks.weights import Preprocessing
 
     draw_dataset(faces := folder / "faces", people=8, vis=2, nir=2)
     recipe = nirvis.load_recipe("keypoints", selection="keypoints", count=6)

@@ -1,24 +1,24 @@
 """The command line: thin callers of the Python API, each importing only what it needs."""
 
-import io
-import logging
-import os
+import gc
 import sys
 
-import typer
+import click
 
 from nirvis.cli import experiments, faces, gallery, identify, models, training, visits, watching
-from nirvis.cli.output import PlainFormatter, complain
+from nirvis.cli.output import complain
+from nirvis.cli.process import prepare
+from nirvis.cli.signature import Commands
 from nirvis.errors import NirvisError
 
-app = typer.Typer(
+_INTERRUPTED = 130
+
+app = Commands(
     help="Match faces from a near-infrared (NIR) camera against ordinary (VIS) photos.",
     epilog="Exit status: 0 all done, 1 some inputs failed, 2 nothing could be done.",
-    no_args_is_help=True,
-    add_completion=False,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
+    context_settings={"max_content_width": 100},
 )
+click.version_option(package_name="nirvis", message="nirvis %(version)s")(app)
 for command in (
     experiments.demo,
     faces.enroll,
@@ -35,24 +35,23 @@ for command in (
     experiments.evaluate,
     experiments.reproduce,
 ):
-    app.command()(command)
-app.add_typer(gallery.app, name="gallery")
-app.add_typer(visits.app, name="review")
-app.add_typer(models.app, name="models")
+    app.register()(command)
+app.add_command(gallery.app, "gallery")
+app.add_command(visits.app, "review")
+app.add_command(models.app, "models")
 
 
 def main() -> None:
-    # Each picture has a thread of its own. OpenCV's helper threads would only spin beside them.
-    os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
-    handler = logging.StreamHandler()
-    handler.setFormatter(PlainFormatter())
-    log = logging.getLogger("nirvis")
-    log.handlers, log.propagate = [handler], False
-    log.setLevel(logging.INFO)
-    if isinstance(sys.stdout, io.TextIOWrapper):  # Not every terminal can show every name.
-        sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
+    prepare()
     try:
-        app(prog_name="nirvis")
+        sys.exit(app(prog_name="nirvis", standalone_mode=False))
+    except click.ClickException as error:
+        error.show()
+        sys.exit(error.exit_code)
+    except click.Abort:
+        sys.exit(_INTERRUPTED)
     except (NirvisError, OSError) as error:
         complain(f"error: {error}")
         sys.exit(2)
+    finally:
+        gc.freeze()  # Or the interpreter would search every imported object for cycles as it ends.

@@ -1,14 +1,26 @@
 """demo, evaluate and reproduce."""
 
+import sys
 from enum import StrEnum
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+import click
 
 import nirvis
 from nirvis.cli import options
 from nirvis.cli.output import exit_after, say, show_table
+from nirvis.cli.process import keep_freed_memory
+from nirvis.cli.signature import Argument, Option
+from nirvis.cli.watching import serve
+
+_Models = Annotated[
+    list[str] | None, Option("--model", metavar="M", help="A model. Repeat it to compare.")
+]
+_Embeddings = Annotated[
+    list[str] | None, Option("--embeddings", metavar="FILE", help="Ready vectors, as .npz.")
+]
 
 
 class Paper(StrEnum):
@@ -20,6 +32,7 @@ def demo(out: options.OutFolder = "nirvis-demo") -> None:
     """Train, evaluate, enrol and identify on drawn faces."""
     from nirvis.experiments.demo import DRAWN, run_demo
 
+    keep_freed_memory()
     result = run_demo(Path(out))
     show_table(result.evaluation.table.columns, result.evaluation.table.rows)
     known = [truth == said for truth, said in result.answers if truth]
@@ -32,26 +45,29 @@ With half of the test people enrolled, identify gave
 
 The report:  {Path(out, "report.html")}
 Try one:     nirvis identify {result.gallery} {result.probe}
+The console: nirvis serve {result.gallery}
 
 For real faces (the first run downloads 4.5 MB of weights):
     nirvis enroll people.gallery photos/        # photos/<name>/*.jpg
     nirvis identify people.gallery frame.png"""
     for line in lines.splitlines():
         say(line)
+    can_ask = sys.stdin and sys.stdin.isatty() and sys.stdout.isatty() and find_spec("fastapi")
+    if can_ask and click.confirm("Open the console on the drawn gallery?", default=True):
+        serve(str(result.gallery))
 
 
 def evaluate(
     dataset: options.DatasetPath,
     out: options.OutFolder,
-    model: Annotated[
-        list[str] | None,
-        Option(metavar="M", help="A model. Repeat it, or the next two, to compare."),
-    ] = None,
+    model: _Models = None,
     recipe: Annotated[
         list[str] | None, Option(metavar="R", help="A recipe, trained in each fold.")
     ] = None,
-    embeddings: Annotated[
-        list[str] | None, Option(metavar="FILE", help="Ready vectors, as .npz.")
+    embeddings: _Embeddings = None,
+    by: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN", help="Break the results down by this column of the manifest."),
     ] = None,
     backbone: options.Backbone = None,
     crops: options.Crops = False,
@@ -59,6 +75,8 @@ def evaluate(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Measure accuracy, with score files and a report."""
+    if recipe:
+        keep_freed_memory()
     data = nirvis.load_dataset(dataset, crops=crops, annotations=annotations)
     with nirvis.cluster(scheduler):
         result = nirvis.evaluate(
@@ -67,9 +85,11 @@ def evaluate(
             recipe=recipe or [],
             embeddings=embeddings or [],
             backbone=backbone,
+            by=by or [],
             out=out,
         )
-    show_table(result.table.columns, result.table.rows)
+    for table in (result.table, *result.breakdowns):
+        show_table(table.columns, table.rows)
     say(f"Wrote {Path(out, 'report.html')}")
     exit_after(result.unreadable)
 
@@ -82,6 +102,11 @@ def reproduce(
         str | None, Option(metavar="R", help="The settings that the rows share.")
     ] = None,
     backbone: options.Backbone = None,
+    model: _Models = None,
+    embeddings: _Embeddings = None,
+    seeds: Annotated[
+        int, Option(min=1, metavar="N", help="Train IDR's 128-d rows with this many seeds.")
+    ] = 1,
     select_in_fold: Annotated[
         bool, Option("--select-in-fold", help="Select keypoints in each fold, not on View 1.")
     ] = False,
@@ -90,10 +115,19 @@ def reproduce(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Make a paper's table and figures. Run it again to resume."""
+    keep_freed_memory()
     data = nirvis.load_dataset(dataset, crops=crops, annotations=annotations)
     with nirvis.cluster(scheduler):
         result = nirvis.reproduce(
-            paper.value, data, out, recipe=recipe, backbone=backbone, select_in_fold=select_in_fold
+            paper.value,
+            data,
+            out,
+            recipe=recipe,
+            backbone=backbone,
+            model=model or [],
+            embeddings=embeddings or [],
+            seeds=seeds,
+            select_in_fold=select_in_fold,
         )
     for table in result.tables:
         show_table(table.columns, table.rows)

@@ -6,12 +6,10 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
-
 import nirvis
 from nirvis.cli import options
-from nirvis.cli.options import modality_of
 from nirvis.cli.output import Outcomes
+from nirvis.cli.signature import Argument, Option
 from nirvis.defaults import DEFAULT_MODEL, VERIFY_FAR
 from nirvis.errors import InputError
 
@@ -55,7 +53,7 @@ def enroll(
     with nirvis.Gallery(gallery, model, faces=not no_faces) as opened, nirvis.cluster(scheduler):
         for result in opened.enroll_many(
             paths, name=name, id=id, name_from_file=name_from_file,
-            modality=modality_of(modality), seconds=seconds, force=force,
+            modality=modality, seconds=seconds, force=force,
         ):  # fmt: skip
             if isinstance(result, InputError):
                 outcomes.failure(result)
@@ -81,7 +79,7 @@ def verify(
 
     outcomes = Outcomes(json)
     try:
-        result = nirvis.load_model(model).verify(a, b, far=far, modality=modality_of(modality))
+        result = nirvis.load_model(model).verify(a, b, far=far, modality=modality)
     except InputError as error:
         outcomes.failure(error)
     else:
@@ -101,8 +99,8 @@ def embed(
     """Save each picture's main face as a vector, in an .npz file."""
     import numpy as np
 
-    from nirvis.files import atomic_write, require_writable
     from nirvis.progress import track
+    from nirvis.storage.files import atomic_write, require_writable
 
     require_writable(Path(out), ".npz")
     outcomes, files, loaded = Outcomes(json), list(files_in(paths)), nirvis.load_model(model)

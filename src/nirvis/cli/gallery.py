@@ -4,14 +4,15 @@ from dataclasses import asdict
 from enum import StrEnum
 from typing import Annotated
 
-from typer import Argument, Exit, Option, Typer
+from click.exceptions import Exit
 
 import nirvis
 from nirvis.cli import options
 from nirvis.cli.output import Outcomes, complain, say
+from nirvis.cli.signature import Argument, Commands, Option
 from nirvis.errors import NirvisError
 
-app = Typer(help="See and correct who is enrolled, or change the model.", no_args_is_help=True)
+app = Commands(help="See and correct who is enrolled, or change the model.", no_args_is_help=True)
 
 _A_PERSON = "A name or an id."
 PersonArgument = Annotated[str, Argument(metavar="PERSON", help=_A_PERSON)]
@@ -28,7 +29,7 @@ def _label(name: str, identifier: str | None) -> str:
     return str(Who(name, identifier))
 
 
-@app.command("list")
+@app.register("list")
 def list_people(gallery: options.GalleryFile, json: options.Json = False) -> None:
     """List who is enrolled, and from how many pictures."""
     outcomes = Outcomes(json)
@@ -39,7 +40,7 @@ def list_people(gallery: options.GalleryFile, json: options.Json = False) -> Non
             )
 
 
-@app.command()
+@app.register()
 def show(
     gallery: options.GalleryFile,
     person: Annotated[str | None, Argument(metavar="[PERSON]", help=_A_PERSON)] = None,
@@ -55,7 +56,7 @@ def show(
             outcomes.result(info.as_json(), f"{info.template:5}  {line}")
 
 
-@app.command()
+@app.register()
 def remove(
     gallery: options.GalleryFile,
     people: Annotated[list[str] | None, Argument(metavar="[PERSON]...", help=_A_PERSON)] = None,
@@ -71,7 +72,7 @@ def remove(
     say(f"Removed {', '.join(people or (f'template {number}' for number in template or ()))}")
 
 
-@app.command()
+@app.register()
 def rename(
     gallery: options.GalleryFile,
     person: PersonArgument,
@@ -84,7 +85,7 @@ def rename(
     say(f"Renamed {person} to {_label(new, id or None)}")
 
 
-@app.command()
+@app.register()
 def merge(
     gallery: options.GalleryFile,
     person: PersonArgument,
@@ -96,7 +97,7 @@ def merge(
     say(f"Merged {person} into {into}")
 
 
-@app.command()
+@app.register()
 def check(gallery: options.GalleryFile, json: options.Json = False) -> None:
     """Find conflicts and poor templates. The status is 1 if there are any."""
     outcomes = Outcomes(json)
@@ -109,7 +110,7 @@ def check(gallery: options.GalleryFile, json: options.Json = False) -> None:
     raise Exit(1 if outcomes.done else 0)
 
 
-@app.command()
+@app.register()
 def backup(gallery: options.GalleryFile, to: Annotated[str, Argument(metavar="FILE")]) -> None:
     """Copy the gallery, also while it is in use."""
     with nirvis.Gallery(gallery, create=False) as opened:
@@ -117,7 +118,7 @@ def backup(gallery: options.GalleryFile, to: Annotated[str, Argument(metavar="FI
     say(f"Wrote {to}")
 
 
-@app.command()
+@app.register()
 def faces(gallery: options.GalleryFile, switch: Annotated[Switch, Argument()]) -> None:
     """Keep a small picture of each face, or erase them all and keep none."""
     outcomes = Outcomes(False)
@@ -130,7 +131,7 @@ def faces(gallery: options.GalleryFile, switch: Annotated[Switch, Argument()]) -
     outcomes.exit()
 
 
-@app.command()
+@app.register()
 def rebuild(
     gallery: options.GalleryFile,
     model: options.ModelName,

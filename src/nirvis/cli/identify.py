@@ -7,13 +7,14 @@ from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Exit, Option
+from click.exceptions import Exit
 
 import nirvis
 from nirvis.cli import options
 from nirvis.cli.faces import files_in
 from nirvis.cli.output import Outcomes
 from nirvis.cli.signals import stop_on_signals
+from nirvis.cli.signature import Option
 from nirvis.defaults import IDENTIFY_FAR
 from nirvis.errors import InputError, NirvisError, attempt
 
@@ -47,7 +48,7 @@ def identify(
 
     if annotate and any(map(is_live, paths)):
         raise NirvisError("--annotate takes files; for a camera there is --sheet")
-    settings = {"top": top, "far": far, "modality": options.modality_of(modality)}
+    settings = {"top": top, "far": far, "modality": modality}
     with nirvis.Gallery(gallery, model, create=False) as opened, stop_on_signals() as stop:
         run = _Run(opened, settings, Outcomes(json), stop)
         if sheet:

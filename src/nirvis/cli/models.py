@@ -2,19 +2,18 @@
 
 from typing import Annotated
 
-from typer import Argument, Typer
-
 from nirvis.cli import options
 from nirvis.cli.output import Outcomes, say
+from nirvis.cli.signature import Argument, Commands
 from nirvis.defaults import DEFAULT_MODEL
 
-app = Typer(help="List or download the published weights.", no_args_is_help=True)
+app = Commands(help="List or download the published weights.", no_args_is_help=True)
 
 
-@app.command("list")
+@app.register("list")
 def list_models(json: options.Json = False) -> None:
     """List them, with their terms and where each is."""
-    from nirvis.weights import PUBLISHED, local_copy
+    from nirvis.networks.weights import PUBLISHED, local_copy
 
     outcomes = Outcomes(json)
     for name, entry in PUBLISHED.items():
@@ -26,10 +25,10 @@ def list_models(json: options.Json = False) -> None:
             say(f"    {path}" if path else f"    not here yet: {entry.url}")
 
 
-@app.command()
+@app.register()
 def fetch(names: Annotated[list[str] | None, Argument(metavar="[NAME]...")] = None) -> None:
     """Download and check these, or the default recogniser, and what finds the faces."""
-    from nirvis import weights
+    from nirvis.networks import weights
 
     for name in dict.fromkeys([*(names or [DEFAULT_MODEL]), "yunet", "face-mesh"]):
         say(f"{name}: {weights.fetch(name)}")

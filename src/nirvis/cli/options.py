@@ -1,21 +1,14 @@
 """The arguments and options that commands share."""
 
-from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
-from typer import Argument, Option
-
-if TYPE_CHECKING:
-    from nirvis.faces import Modality
+from nirvis.cli.signature import Argument, Option
 
 
-class Spectrum(StrEnum):
-    vis = "vis"
-    nir = "nir"
+def _modality(text: str) -> str:
+    from nirvis.faces import modality_named
 
-
-def modality_of(spectrum: Spectrum | None) -> "Modality | None":
-    return None if spectrum is None else spectrum.value
+    return modality_named(text)
 
 
 GalleryFile = Annotated[str, Argument(metavar="GALLERY", help="The gallery's file.")]
@@ -41,8 +34,14 @@ Backbone = Annotated[
     str | None, Option(metavar="M", help="The model that a deep recipe starts from.")
 ]
 Modalities = Annotated[
-    Spectrum | None,
-    Option("--modality", help="What the grey pictures are. The default model needs no telling."),
+    str | None,
+    Option(
+        "--modality",
+        parser=_modality,
+        metavar="LABEL",
+        help="What the grey pictures are: nir, vis, sketch and so on. "
+        "The default model needs no telling.",
+    ),
 ]
 Seconds = Annotated[float | None, Option(min=0.1, help="Use only this much of a video or camera.")]
 StrangerRate = Annotated[

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-import typer
+from click.exceptions import Exit
 
 from nirvis.errors import InputError
 
@@ -62,11 +62,11 @@ class Outcomes:
             complain(f"error: {error}")
 
     def exit(self) -> None:
-        raise typer.Exit(0 if not self.failed else 1 if self.done else 2)
+        raise Exit(0 if not self.failed else 1 if self.done else 2)
 
 
 def exit_after(unreadable: int) -> None:
     """In a data set, a picture without a face is a result. One that can't be read is a failure."""
     if unreadable:
         complain(f"error: {unreadable} of the pictures could not be read")
-        raise typer.Exit(1)
+        raise Exit(1)

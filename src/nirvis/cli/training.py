@@ -2,12 +2,12 @@
 
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
-
 import nirvis
 from nirvis.cli import options
 from nirvis.cli.faces import files_in
 from nirvis.cli.output import exit_after, say, show_table
+from nirvis.cli.process import keep_freed_memory
+from nirvis.cli.signature import Argument, Option
 from nirvis.defaults import DEFAULT_MODEL, DEFAULT_RECIPE, VERIFY_FAR
 
 if TYPE_CHECKING:
@@ -29,8 +29,8 @@ def _show_check(model: "Model") -> None:
         say(f"On {check['people']} people who were set aside, at the default decision, in percent:")
         rows = [[when, *_cells(check[when])] for when in ("before", "after") if when in check]
         show_table(_COLUMNS, rows)
-        if "verdict" in check:
-            say(check["verdict"])
+        for sentence in filter(None, map(check.get, ("verdict", "worse"))):
+            say(sentence)
 
 
 def _show_thresholds(model: "Model", out: str) -> None:
@@ -80,9 +80,10 @@ def train(
     annotations: options.Annotations = None,
 ) -> None:
     """Fit a model to your own cameras."""
-    from nirvis.recipes.training import training_set
+    from nirvis.recipes.training import dataset_from
 
-    data = training_set(dataset, crops=crops, annotations=annotations)
+    keep_freed_memory()
+    data = dataset_from(dataset, for_training=True, crops=crops, annotations=annotations)
     _show(nirvis.train(data, recipe, backbone=backbone, fold=fold, out=out), out)
 
 
@@ -95,18 +96,27 @@ def pretrain(
     recipe: options.RecipeName = "lightcnn",
 ) -> None:
     """Train a Light CNN on VIS faces, as a backbone for IDR."""
+    keep_freed_memory()
     _show(nirvis.pretrain(folder, recipe, teacher=teacher, out=out), out)
 
 
 def calibrate(
-    dataset: options.DatasetPath,
+    dataset: Annotated[
+        str,
+        Argument(
+            metavar="GALLERY|DATASET",
+            help="A gallery, a folder of people's photos, or any data set.",
+        ),
+    ],
     out: options.OutFile,
     model: options.ModelName = DEFAULT_MODEL,
     crops: options.Crops = False,
     annotations: options.Annotations = None,
 ) -> None:
     """Set a model's thresholds from your pictures, without training."""
-    data = nirvis.load_dataset(dataset, crops=crops, annotations=annotations)
+    from nirvis.recipes.training import dataset_from
+
+    data = dataset_from(dataset, for_training=False, crops=crops, annotations=annotations)
     _show_thresholds(nirvis.calibrate(data, model, out=out), out)
 
 

@@ -3,17 +3,18 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option, Typer
-
 import nirvis
 from nirvis.cli import options
 from nirvis.cli.output import Outcomes, complain, say
+from nirvis.cli.signature import Argument, Commands, Option
 from nirvis.errors import InputError
 
 if TYPE_CHECKING:
     from nirvis.visits import Day, Visit
 
-app = Typer(help="Say who visitors were: confirm, correct, enrol or dismiss.", no_args_is_help=True)
+app = Commands(
+    help="Say who visitors were: confirm, correct, enrol or dismiss.", no_args_is_help=True
+)
 
 _TIME = "2027-01-04, '2027-01-04 08:15', 08:15, today, yesterday, 12h or 7d"
 VisitIds = Annotated[list[str], Argument(metavar="VISIT...", help="As `nirvis visits` lists them.")]
@@ -44,7 +45,7 @@ def visits(
     json: options.Json = False,
 ) -> None:
     """List who came, the oldest first."""
-    from nirvis.files import require_writable, write_text
+    from nirvis.storage.files import require_writable, write_text
     from nirvis.visits.spreadsheet import spreadsheet
     from nirvis.visits.visit import as_json, days_of
 
@@ -68,7 +69,7 @@ def visits(
         complain("No visits. `nirvis watch` logs them.")
 
 
-@app.command()
+@app.register()
 def groups(gallery: options.GalleryFile, json: options.Json = False) -> None:
     """List the unknown visitors, each with their visits, regulars first."""
     outcomes = Outcomes(json)
@@ -79,7 +80,7 @@ def groups(gallery: options.GalleryFile, json: options.Json = False) -> None:
             outcomes.result({"visits": ids}, line)
 
 
-@app.command()
+@app.register()
 def confirm(
     gallery: options.GalleryFile,
     visits: VisitIds,
@@ -91,7 +92,7 @@ def confirm(
     say(f"Confirmed {', '.join(visits)}")
 
 
-@app.command()
+@app.register()
 def enroll(
     gallery: options.GalleryFile,
     visits: VisitIds,
@@ -110,7 +111,7 @@ def enroll(
     outcomes.exit()
 
 
-@app.command()
+@app.register()
 def dismiss(gallery: options.GalleryFile, visits: VisitIds) -> None:
     """Say that these were nobody who is enrolled, or who should be."""
     with nirvis.Gallery(gallery, create=False) as opened:

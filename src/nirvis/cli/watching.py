@@ -3,12 +3,13 @@
 import json as json_module
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Exit, Option
+from click.exceptions import Exit
 
 import nirvis
 from nirvis.cli import options
 from nirvis.cli.output import say
 from nirvis.cli.signals import stop_on_signals
+from nirvis.cli.signature import Argument, Option
 from nirvis.defaults import IDENTIFY_FAR
 from nirvis.errors import NirvisError
 

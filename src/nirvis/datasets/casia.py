@@ -8,10 +8,10 @@ from nirvis.datasets.dataset import Dataset, Fold, Sample
 from nirvis.errors import NirvisError
 from nirvis.faces import Modality, Source
 from nirvis.faces.source import ANNOTATION_SUFFIXES
-from nirvis.files import read_text
 from nirvis.media.folders import everything_under
 from nirvis.media.kinds import PICTURE_SUFFIXES
 from nirvis.progress import log
+from nirvis.storage.files import read_text
 
 _LISTS = ("vis_train", "nir_train", "vis_gallery", "nir_probe")
 _NAME = re.compile(
@@ -79,7 +79,9 @@ def read_casia(root: Path, crops: bool, annotations: Path | None) -> Dataset:
                 # A missing picture stays listed, so that it is reported and counts as a miss.
                 file = on_disk[small].get(key, root.absolute() / "missing" / nested)
                 source = Source(name, file, None, given.get(key), is_crop=crops, is_tight=small)
-                samples[key] = Sample(source, key.person, key.modality)
+                samples[key] = Sample(
+                    source, key.person, key.modality, None, {"session": key.session}
+                )
         return [samples[key] for key, _ in entries]
 
     names = {path.stem.rpartition("_")[2] for path in (root / "protocols").glob("[nv]i[rs]_*.txt")}

@@ -1,33 +1,45 @@
 """Samples, and the folds that divide them into training, gallery and probes."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
 
 from nirvis.errors import NirvisError
-from nirvis.faces import MODALITIES, Modality, Picture, Source
+from nirvis.faces import NIR, VIS, Modality, Picture, Source, modality_named
+from nirvis.faces.modality import FAMILIAR, is_slip
 
 FEWEST_TO_TRAIN = 6
 _FOLDS = 3
 
 
 class Sample:
-    """A picture of a known person. Pictures that share a `capture` are never compared."""
+    """A picture of a known person. Pictures that share a `capture` are never compared.
 
-    __slots__ = ("capture", "modality", "source", "subject")
+    `columns` holds whatever else is known of it, for breaking results down.
+    """
+
+    __slots__ = ("capture", "columns", "modality", "source", "subject")
 
     def __init__(
-        self, picture: Picture, subject: str, modality: Modality, capture: str | None = None
+        self,
+        picture: Picture,
+        subject: str,
+        modality: Modality,
+        capture: str | None = None,
+        columns: Mapping[str, str] | None = None,
     ) -> None:
         self.source = Source.of(picture)
-        if modality not in MODALITIES:
-            raise NirvisError(f"{self.source.name}: the modality is vis or nir, not {modality!r}")
+        try:
+            self.modality = modality_named(str(modality))
+        except NirvisError as error:
+            raise NirvisError(f"{self.source.name}: {error}") from None
         self.subject = str(subject)
-        self.modality = modality
         self.capture = capture
+        self.columns = columns or {}
 
     @property
     def instant(self) -> object:
@@ -40,6 +52,20 @@ class Sample:
 
 def people_of(samples: Iterable[Sample]) -> list[str]:
     return sorted({sample.subject for sample in samples})
+
+
+def modalities_of(samples: Iterable[Sample]) -> list[Modality]:
+    """The first is the reference, which people are enrolled from: VIS if there is any, then NIR."""
+    found = {sample.modality for sample in samples}
+    return sorted(found, key=lambda modality: (modality != VIS, modality != NIR, modality))
+
+
+def sides_of(samples: Iterable[Sample]) -> tuple[list[Sample], list[Sample]]:
+    """The pictures of the reference modality, and all the others."""
+    samples = list(samples)
+    reference = modalities_of(samples)[:1]
+    enrolled = [sample for sample in samples if sample.modality in reference]
+    return enrolled, [sample for sample in samples if sample.modality not in reference]
 
 
 def signature(samples: Iterable[Sample]) -> str:
@@ -85,6 +111,12 @@ class Dataset:
     def __post_init__(self) -> None:
         if not self.samples:
             raise NirvisError(f"{self.name}: holds no pictures")
+        for a, b in combinations(modalities_of(self.samples), 2):
+            if is_slip(a, b) and not {a, b} <= set(FAMILIAR):
+                raise NirvisError(
+                    f"{self.name}: the modalities {a!r} and {b!r} may be one; "
+                    "give them the same name, or clearly different ones"
+                )
         for fold in self.given_folds:
             if both := sorted(set(people_of(fold.train)) & set(people_of(fold.test))):
                 raise NirvisError(
@@ -101,7 +133,7 @@ class Dataset:
             return self.given_folds
         people = shuffled_people(self.samples)
         if len(people) < 2:
-            raise NirvisError(f"{self.name}: needs two people with both VIS and NIR pictures")
+            raise NirvisError(f"{self.name}: needs two people with pictures of two modalities")
         count = min(_FOLDS, len(people) // 2)
         return [fold_testing(str(k + 1), self.samples, people[k::count]) for k in range(count)]
 
@@ -120,25 +152,21 @@ class Dataset:
 
 
 def shuffled_people(samples: Sequence[Sample], seed: int = 0) -> list[str]:
-    """The people who have pictures of both modalities, in a seeded order."""
-    vis, nir = ({s.subject for s in samples if s.modality == modality} for modality in MODALITIES)
-    people = sorted(vis & nir)
+    """The people who have pictures on both sides, in a seeded order."""
+    enrolled, probes = map(people_of, sides_of(samples))
+    people = sorted(set(enrolled) & set(probes))
     return [people[index] for index in np.random.default_rng(seed).permutation(len(people))]
 
 
 def fold_testing(name: str, samples: Sequence[Sample], people: Iterable[str]) -> Fold:
-    """Test these people's NIR pictures against the first VIS picture of each; train on the rest."""
-    tested = set(people)
+    """Enrol these people from one reference picture each, and test them. Train on the rest."""
+    tested, (enrolled, others) = set(people), sides_of(samples)
     gallery: dict[str, Sample] = {}
-    for sample in samples:
-        if sample.subject in tested and sample.modality == "vis":
+    for sample in enrolled:
+        if sample.subject in tested:
             gallery.setdefault(sample.subject, sample)
     twins = {(s.subject, s.capture) for s in gallery.values() if s.capture}
-    probes = [
-        s
-        for s in samples
-        if s.subject in tested and s.modality == "nir" and (s.subject, s.capture) not in twins
-    ]
+    probes = [s for s in others if s.subject in tested and (s.subject, s.capture) not in twins]
     return Fold(name, [s for s in samples if s.subject not in tested], [*gallery.values()], probes)
 
 
@@ -147,7 +175,8 @@ def set_aside(samples: Sequence[Sample], seed: int = 0) -> tuple[list[Sample], l
     people = shuffled_people(samples, seed)
     if len(people) < FEWEST_TO_TRAIN:
         raise NirvisError(
-            f"training needs {FEWEST_TO_TRAIN} or more people with both VIS and NIR faces, "
+            f"training needs {FEWEST_TO_TRAIN} or more people with faces in two modalities, "
+            "such as VIS and NIR, "
             f"not {len(people)}"
         )
     aside = set(people[: int(np.clip(round(len(people) / 4), 4, 100))])

@@ -6,23 +6,28 @@ from dataclasses import replace
 from pathlib import Path
 
 from nirvis.datasets.casia import read_casia
-from nirvis.datasets.dataset import Dataset, Sample, people_of, shuffled_people
+from nirvis.datasets.dataset import Dataset, Sample, people_of, shuffled_people, sides_of
 from nirvis.datasets.folders import read_folders
 from nirvis.datasets.manifest import read_manifest
 from nirvis.errors import NirvisError
-from nirvis.files import PathLike
 from nirvis.progress import log
+from nirvis.storage.files import PathLike
 
 DatasetLike = Dataset | PathLike | Sequence[Sample]
 
 
 def load_dataset(
-    source: DatasetLike, *, crops: bool = False, annotations: PathLike | None = None
+    source: DatasetLike,
+    *,
+    crops: bool = False,
+    annotations: PathLike | None = None,
+    photos_will_do: bool = False,
 ) -> Dataset:
     """A data set from a CSV manifest, a folder of people, a CASIA folder, or a list of samples.
 
     `crops` says that the pictures are ready crops, or for CASIA, to use its 128×128 ones.
     `annotations` is a tree of .pos or .pts files that mirrors CASIA's.
+    `photos_will_do` also admits a plain folder of people's photos.
     """
     if isinstance(source, Dataset):
         return source
@@ -36,7 +41,9 @@ def load_dataset(
         return read_casia(path, crops, folder)
     if folder:
         raise NirvisError(f"{path}: not a CASIA folder; put .pos or .pts files beside the pictures")
-    dataset = read_folders(path) if path.is_dir() else read_manifest(path)
+    dataset = (
+        read_folders(path, photos_will_do=photos_will_do) if path.is_dir() else read_manifest(path)
+    )
     _check_names(dataset)
     for sample in dataset.samples if crops else ():
         sample.source = replace(sample.source, is_crop=True)
@@ -54,11 +61,10 @@ def _check_names(dataset: Dataset) -> None:
                 f"{dataset.name}: {other!r} and {person!r} may be one person; "
                 "give them the same name, or clearly different ones"
             )
-    lone = {
-        sample.modality: sample.subject for sample in dataset.samples if sample.subject not in both
-    }
-    if len(lone) == 2:
+    lone = [[s for s in side if s.subject not in both] for side in sides_of(dataset.samples)]
+    if all(lone):
+        first, second = (side[-1] for side in lone)
         log.warning(
-            "%s: %r has only VIS pictures, and %r only NIR. Is a name mistyped?",
-            dataset.name, lone["vis"], lone["nir"],
+            "%s: %r has only %s pictures, and %r only %s. Is a name mistyped?", dataset.name,
+            first.subject, first.modality.upper(), second.subject, second.modality.upper(),
         )  # fmt: skip

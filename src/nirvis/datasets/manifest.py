@@ -9,8 +9,8 @@ from pathlib import Path
 
 from nirvis.datasets.dataset import Dataset, Fold, Sample, fold_testing
 from nirvis.errors import NirvisError
-from nirvis.faces import MODALITIES, Source
-from nirvis.table import Row, read_table, require_once
+from nirvis.faces import Source, modality_named
+from nirvis.storage.table import Row, read_table, require_once
 
 _REQUIRED = ("path", "subject", "modality")
 _EYES = ("left_eye_x", "left_eye_y", "right_eye_x", "right_eye_y")
@@ -34,7 +34,7 @@ def read_manifest(path: Path) -> Dataset:
             form = form or (bool(role), bool(fold))
             if form != (bool(role), bool(fold)):
                 raise ValueError("give a role, and a fold, in every row or in none")
-        except ValueError as error:
+        except (ValueError, NirvisError) as error:
             raise NirvisError(f"{path}, line {line}: {error}") from error
         lists.setdefault(fold or "1", {}).setdefault(role, {})[sample] = None
 
@@ -62,14 +62,12 @@ def _sample(row: Row, folder: Path) -> Sample:
     for column in _REQUIRED:
         if not row.get(column):
             raise ValueError(f"the {column} is empty")
-    modality = next((m for m in MODALITIES if m == row["modality"].lower()), None)
-    if modality is None:
-        raise ValueError(f"the modality is vis or nir, not {row['modality']!r}")
+    modality = modality_named(row["modality"])
     file = (folder / row["path"].replace("\\", "/")).absolute()
     source = Source(row["path"], file, _eyes(row))
     # Otherwise one person, typed on two machines, would count as two.
     subject = " ".join(unicodedata.normalize("NFC", row["subject"]).replace("’", "'").split())
-    return Sample(source, subject, modality, row.get("capture") or None)
+    return Sample(source, subject, modality, row.get("capture") or None, row)
 
 
 def _eyes(row: Row) -> tuple[float, float, float, float] | None:

@@ -13,7 +13,7 @@ import numpy as np
 from nirvis.arrays import Flags, Floats
 from nirvis.decision.crowd import published_crowd
 from nirvis.decision.thresholds import Thresholds
-from nirvis.faces import Modality
+from nirvis.faces import VIS, Modality
 from nirvis.faces.face import Box
 from nirvis.faces.quality import POOR
 
@@ -60,7 +60,7 @@ class Templates:
 
     @property
     def in_colour(self) -> Flags:
-        return np.array([modality == "vis" for modality in self.modalities])
+        return np.array([modality == VIS for modality in self.modalities])
 
 
 @dataclass(frozen=True)
@@ -103,7 +103,7 @@ def _by_crowd(
     unlike: Floats,
 ) -> tuple[Floats, Floats]:
     common, scatter = published_crowd(str(thresholds.crowd)).compare(face.vector, others.vectors)
-    in_colour, is_colour = others.in_colour, face.modality == "vis"
+    in_colour, is_colour = others.in_colour, face.modality == VIS
     # Two faces may share a camera, which no crowd knows: grey ones above all, but not one of each.
     camera = company.alone * (0.2 * harm if is_colour else 0.025 + 0.58 * harm)
     camera = np.where(in_colour == is_colour, camera, -0.048)

@@ -1,25 +1,19 @@
-"""Set a model's thresholds from known people, and see what they would mean for those people."""
+"""Set a model's thresholds from known people."""
 
-from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import msgspec
 import numpy as np
 
 from nirvis.datasets import Sample
-from nirvis.decision.answers import Who
 from nirvis.decision.bars import Company, Embedded, Templates, thresholds_for
 from nirvis.decision.crowd import CrowdName
-from nirvis.decision.naming import decide
 from nirvis.decision.thresholds import Thresholds, pair_name
-from nirvis.defaults import IDENTIFY_FAR, VERIFY_FAR
+from nirvis.defaults import VERIFY_FAR
 
 Faces = Mapping[Sample, Embedded]
 
 _MOST_FACES = 1500
-_GALLERIES = 5
-_Z = 1.96
 
 
 def calibrated(faces: Faces, earlier: Thresholds) -> Thresholds:
@@ -54,37 +48,3 @@ def _excesses(faces: Faces, crowd: CrowdName, pair: str, far: float) -> np.ndarr
         needed = thresholds_for(Thresholds(crowd=crowd), face, others, Company(), far)
         found.append((others.vectors @ face.vector - needed)[counted])
     return np.concatenate(found)
-
-
-@dataclass(frozen=True)
-class RightNames:
-    share: float
-    low: float
-    high: float
-    """Wilson's 95% interval. It counts people, as one person's pictures fare alike."""
-
-
-def right_names(faces: Faces, thresholds: Thresholds, probes: str = "nir") -> RightNames | None:
-    """How many probes `identify` would name rightly, with each person enrolled from one photo."""
-    photos: dict[str, list[Sample]] = {}
-    for sample, face in faces.items():
-        if sample.modality == "vis" and not face.is_poor:
-            photos.setdefault(sample.subject, []).append(sample)
-    owners, right = [Who(person) for person in photos], []
-    counts = Counter(owners)
-    for turn in range(min(_GALLERIES, max(map(len, photos.values()), default=0))):
-        enrolled = {person: own[turn % len(own)] for person, own in photos.items()}
-        gallery = Templates.of([faces[photo] for photo in enrolled.values()])
-        for probe, face in faces.items():
-            photo = enrolled.get(probe.subject)
-            if photo and probe.modality == probes and probe.instant != photo.instant:
-                found = decide(
-                    thresholds, face, gallery, owners, counts, len(owners), 1, IDENTIFY_FAR
-                )
-                right.append(found.match == probe.subject)
-    if not right:
-        return None
-    share, weight = float(np.mean(right)), _Z**2 / len(photos)
-    spread = (weight * share * (1 - share) + weight**2 / 4) ** 0.5
-    low, high = ((share + weight / 2 + side * spread) / (1 + weight) for side in (-1, 1))
-    return RightNames(share, max(low, 0), min(high, 1))

@@ -9,13 +9,13 @@ import msgspec
 import numpy as np
 
 from nirvis.arrays import Floats
-from nirvis.datasets import Sample
+from nirvis.datasets import Sample, modalities_of
 from nirvis.decision.crowd import CrowdName
 from nirvis.errors import NirvisError
-from nirvis.faces import MODALITIES, Modality
+from nirvis.faces import NIR, VIS, Modality
 
 _DECADES = 10
-_FEWEST_PEOPLE = 4
+FEWEST_PEOPLE = 4
 _FEWEST_OWN_PAIRS = 20
 _MOST_PICTURES = 2000
 _HALVES = 40
@@ -59,12 +59,14 @@ def pair_name(a: Modality, b: Modality) -> str:
 
 class Thresholds(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     tails: dict[str, Tail] = {}
-    """Under "nir-vis", "nir-nir" and "vis-vis", as far as each has been measured."""
+    """Under each pair that has been measured, such as "nir-vis", "nir-nir" and "vis-vis"."""
     crowd: CrowdName | None = None
     """The published recogniser whose crowd describes these embeddings, if any does."""
 
     def _applying(self, a: Modality | None, b: Modality | None) -> list[Tail | None]:
-        pairs = product(*([known] if known else MODALITIES for known in (a, b)))
+        """A modality that isn't known may be any that these thresholds know."""
+        others = {label for pair in self.tails for label in pair.split("-")} - {VIS}
+        pairs = product(*([known] if known else [VIS, *(others or [NIR])] for known in (a, b)))
         return [self.tails.get(pair_name(*pair)) for pair in pairs]
 
     def own(self, a: Modality | None, b: Modality | None) -> float:
@@ -81,6 +83,8 @@ class Thresholds(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         """
         require_rate(far)
         tails = self._applying(a, b)
+        if VIS in (a, b):  # Strangers look less like a photo in another modality than in a photo.
+            tails = [tail or self.tails.get(pair_name(VIS, VIS)) for tail in tails]
         return max(tail.at(far) for tail in tails if tail) if all(tails) else None
 
     def backed_by(self, earlier: "Thresholds") -> "Thresholds":
@@ -100,13 +104,13 @@ class Thresholds(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         modalities = np.array([sample.modality for sample in samples])
         chosen = {
             modality: rng.permutation(np.flatnonzero(modalities == modality))[:_MOST_PICTURES]
-            for modality in MODALITIES
+            for modality in modalities_of(samples)
         }
         tails = {}
-        for a, b in combinations_with_replacement(MODALITIES, 2):
+        for a, b in combinations_with_replacement(chosen, 2):
             rows, columns = people[chosen[a]], people[chosen[b]]
             count = min(len(set(rows)), len(set(columns)))
-            if count < _FEWEST_PEOPLE:
+            if count < FEWEST_PEOPLE:
                 continue
             # Fisher's transform opens the scale, so that no extrapolation passes a cosine of 1.
             scores = np.arctanh(np.clip(vectors[chosen[a]] @ vectors[chosen[b]].T, -0.9999, 0.9999))
@@ -126,7 +130,7 @@ class Thresholds(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
                 cosines.tolist(), count, 10.0**-supported, own=_lowest(own)
             )
         if not tails:
-            raise NirvisError(f"thresholds need faces of at least {_FEWEST_PEOPLE} people")
+            raise NirvisError(f"thresholds need faces of at least {FEWEST_PEOPLE} people")
         return Thresholds(tails)
 
 

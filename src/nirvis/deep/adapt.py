@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from nirvis.arrays import unit
-from nirvis.datasets import Sample, people_of
+from nirvis.datasets import Sample, people_of, sides_of
 from nirvis.datasets.scoring import Vectors
 from nirvis.deep import augment
 from nirvis.deep.backbone import Backbone
@@ -33,15 +33,14 @@ class Adaptation(Task):
     def __init__(self, backbone: Backbone, crops: Mapping[Sample, Crop], untuned: Vectors) -> None:
         super().__init__()
         self.backbone, self.crops, self.untuned = backbone, crops, untuned
-        photos = [sample for sample in crops if sample.modality == "vis"]
+        photos, others = sides_of(crops)
         self.labels = {person: label for label, person in enumerate(people_of(photos))}
-        self.samples = [sample for sample in crops if sample.subject in self.labels]
         sums = np.zeros((len(self.labels), len(untuned[photos[0]])), np.float32)
         for photo in photos:
             sums[self.labels[photo.subject]] += untuned[photo]
         self.register_buffer("classes", torch.tensor(unit(sums)))
         # Drawn evenly from the two, as a camera easily gives a hundred frames for each photo.
-        self.pools = [photos, [sample for sample in self.samples if sample.modality == "nir"]]
+        self.pools = [photos, [sample for sample in others if sample.subject in self.labels]]
 
     def batch(self, draws: Sequence[np.random.Generator]) -> tuple[Tensor, ...]:
         picks, views, is_photo = [], [], []
@@ -49,7 +48,7 @@ class Adaptation(Task):
             pool = self.pools[rng.integers(2)] or self.pools[0]
             picks.append(pool[rng.integers(len(pool))])
             view = augment.mostly_plain(self.crops[picks[-1]].pixels, rng)
-            is_photo.append(picks[-1].modality == "vis" and rng.random() >= _VIS_AS_NIR)
+            is_photo.append(pool is self.pools[0] and rng.random() >= _VIS_AS_NIR)
             views.append(view if is_photo[-1] else augment.like_nir(view, rng))
         return (
             self.backbone.batch_of(views),

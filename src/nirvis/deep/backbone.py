@@ -5,19 +5,19 @@ from contextlib import contextmanager
 from threading import Lock
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
-from nirvis import graphs
 from nirvis.arrays import Pixels
 from nirvis.deep.lightcnn import LightCnn
 from nirvis.errors import NirvisError
 from nirvis.models import OnnxEncoder
+from nirvis.networks import graphs
 
 TIMM_NAMES = {
     "edgeface-xxs": "edgenext_xx_small",
     "edgeface-xs": "edgenext_x_small",
+    "edgeface-s": "edgenext_small",
     "edgeface-base": "edgenext_base",
 }
 _global_generator = Lock()
@@ -41,6 +41,25 @@ def untrained_light_cnn(variant: str, width: float, seed: int) -> OnnxEncoder:
         return _encoder_of(variant, LightCnn(variant, width))
 
 
+class _PositionCode:
+    """EdgeNeXt's, with the fixed part made once. timm sends it from the CPU in every pass,
+    which a CUDA graph can't record."""
+
+    def __init__(self, module: Any) -> None:
+        self._module, self._forward = module, module.forward
+        self._waves: dict[object, Tensor] = {}
+
+    def __call__(self, shape: tuple[int, ...]) -> Tensor:
+        projection = self._module.token_projection
+        if (key := (shape[1:], projection.weight.device)) not in self._waves:
+            with projection.register_forward_pre_hook(
+                lambda _, inputs: self._waves.update({key: inputs[0]})
+            ):
+                self._forward((1, *shape[1:]))
+        code: Tensor = projection(self._waves[key])
+        return code.expand(shape[0], -1, -1, -1)
+
+
 class Backbone(nn.Module):
     def __init__(self, start: OnnxEncoder) -> None:
         super().__init__()
@@ -60,16 +79,22 @@ class Backbone(nn.Module):
         self.network.load_state_dict(
             {k: torch.tensor(tensors[k]) for k in self.network.state_dict()}
         )
+        for module in self.network.modules():
+            if getattr(module, "pos_embd", None):
+                module.pos_embd.forward = _PositionCode(module.pos_embd)
         self.network.to(memory_format=torch.channels_last)
 
     def batch_of(self, crops: Sequence[Pixels]) -> Tensor:
-        return torch.from_numpy(np.concatenate([self.start.batch_of(pixels) for pixels in crops]))
+        """As bytes, which are a quarter as many to prepare and to send to a GPU."""
+        return torch.from_numpy(self.start.stacked(crops))
 
     def features(self, batch: Tensor) -> Tensor:
         """The last map before the head."""
+        feeding = self.start.preprocessing
+        scaled = (batch.float() - feeding.mean) / feeding.std  # type: ignore[operator]
         # Not `contiguous`, which leaves a single channel's strides as they are.
         features: Tensor = self.network.forward_features(
-            batch.to(memory_format=torch.channels_last)
+            scaled.to(memory_format=torch.channels_last)
         )
         return features
 

@@ -4,49 +4,54 @@ import zlib
 from collections.abc import Callable, Mapping
 
 import numpy as np
-import onnx
 
-from nirvis import graphs
 from nirvis.arrays import Floats, Pixels
 from nirvis.datasets import Sample
 from nirvis.faces import Crop
 from nirvis.models import OnnxEncoder
+from nirvis.networks import surgery
+from nirvis.networks.runtime import Network
 from nirvis.parallel import threaded
-from nirvis.runtime import Network
 
 Augmentation = Callable[[Pixels, np.random.Generator], Pixels]
+
+_NUDGE = 0.05  # Of the features' usual size.
+_NUDGES_AT_ONCE = 128
 
 
 class FrozenFeatures:
     def __init__(self, backbone: OnnxEncoder, vary: Augmentation, seed: int) -> None:
         self._backbone, self._vary, self._seed = backbone, vary, seed
-        model = backbone.model()
-        last_map = graphs.last_map(model).graph.output[0]
-        if last_map.name not in (output.name for output in model.graph.output):
-            model.graph.output.append(onnx.ValueInfoProto(name=last_map.name))
-        self._place = [output.name for output in model.graph.output].index(last_map.name)
-        self._network = Network(model.SerializeToString())
-        self._known: dict[tuple[Sample, int], tuple[Floats, Floats]] = {}
+        body, head = surgery.body_and_head(backbone.model())
+        self._body, self._head = (Network(part.SerializeToString()) for part in (body, head))
+        self._known: dict[tuple[Sample, int], Floats] = {}
 
-    def _views(self, crops: Mapping[Sample, Crop], views: int) -> list[tuple[Floats, Floats]]:
-        def compute(key: tuple[Sample, int]) -> tuple[Floats, Floats]:
+    def of(self, crops: Mapping[Sample, Crop], views: int) -> Floats:
+        """X, as crops × views × the shape of the last map."""
+
+        def compute(key: tuple[Sample, int]) -> Floats:
             pixels = crops[key[0]].pixels
             # Seeded by the picture, so that a view is the same in whichever fold asks first.
             rng = np.random.default_rng([self._seed, zlib.crc32(pixels.tobytes()), key[1]])
-            outputs = self._network(self._backbone.batch_of(self._vary(pixels, rng)))
-            return outputs[self._place].ravel(), outputs[0].ravel()
+            return self._body(self._backbone.batch_of([self._vary(pixels, rng)]))[0][0]
 
         keys = [(sample, view) for sample in crops for view in range(views)]
         new = [key for key in keys if key not in self._known]
         self._known.update(zip(new, threaded(compute, new), strict=True))
-        return [self._known[key] for key in keys]
+        x = np.array([self._known[key] for key in keys], np.float32)
+        return x.reshape(len(crops), views, *x.shape[1:])
 
-    def of(self, crops: Mapping[Sample, Crop], views: int) -> list[list[Floats]]:
-        """X for each view of each crop."""
-        features = [x for x, _ in self._views(crops, views)]
-        return [features[start : start + views] for start in range(0, len(features), views)]
+    def embeddings(self, x: Floats) -> Floats:
+        """What the backbone's own head makes of these maps."""
+        return self._head.each(x).reshape(len(x), -1).astype(np.float32)
 
-    def with_embeddings(self, crops: Mapping[Sample, Crop], views: int) -> tuple[Floats, Floats]:
-        """X and the backbone's own embedding, a row for each view, crop by crop."""
-        features, embeddings = zip(*self._views(crops, views), strict=True)
-        return np.array(features), np.array(embeddings)
+    def slope(self, x: Floats) -> Floats:
+        """The head as an m × dimensions matrix: its derivative at the mean of these maps."""
+        mean, nudge = x.mean(axis=0), _NUDGE * float(np.square(x).mean() ** 0.5)
+
+        def nudged(first: int) -> Floats:
+            steps = np.eye(min(_NUDGES_AT_ONCE, mean.size - first), mean.size, first, np.float32)
+            return self.embeddings(mean + nudge * steps.reshape(-1, *mean.shape))
+
+        moved = np.vstack(list(threaded(nudged, range(0, mean.size, _NUDGES_AT_ONCE))))
+        return (moved - self.embeddings(mean[None])) / nudge

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from nirvis.checkpoint import Tensors
+from nirvis.networks.checkpoint import Tensors
 
 _CHANNELS = (48, 96, 192, 128, 128)
 EMBEDDING = 256

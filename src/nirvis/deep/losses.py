@@ -8,5 +8,5 @@ _SCALE = 16.0
 
 def margin_loss(cosines: Tensor, labels: Tensor, margin: float) -> Tensor:
     """Softmax in which the right class must win by a margin, or there is little to learn."""
-    margins = margin * functional.one_hot(labels, cosines.shape[1])
+    margins = cosines.new_zeros(cosines.shape).scatter(1, labels[:, None], margin)
     return functional.cross_entropy(_SCALE * (cosines - margins), labels)

@@ -1,15 +1,12 @@
 """The one training loop: seeded, resumable, on a CPU, a GPU, or several through torchrun."""
 
-import atexit
-import ctypes
 import io
 import math
-import os
-import platform
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,13 +14,16 @@ import numpy as np
 import torch
 from torch import Tensor, distributed, nn
 
+from nirvis.deep.devices import place
+from nirvis.deep.replay import Replay
 from nirvis.errors import NirvisError
-from nirvis.files import atomic_write, write_text
-from nirvis.parallel import is_leader
+from nirvis.parallel import is_leader, threaded
 from nirvis.progress import log, track
+from nirvis.storage.files import atomic_write, write_text
 
 CHECKPOINT_SECONDS = 20.0
 _MAX_GRADIENT_NORM = 5.0
+_STEPS_AHEAD = 32  # Reading a loss waits for the GPU, so it is done only this often.
 
 ParameterGroup = tuple[list[nn.Parameter], float]
 """Parameters, and their learning rate as a multiple of the schedule's."""
@@ -37,7 +37,7 @@ class Task(nn.Module, ABC):
 
     @abstractmethod
     def batch(self, draws: Sequence[np.random.Generator]) -> tuple[Tensor, ...]:
-        """An example for each generator, with no other source of chance."""
+        """An example for each generator, with no other source of chance. It runs on a thread."""
 
     @abstractmethod
     def phases(self) -> list[list[ParameterGroup]]:
@@ -60,54 +60,28 @@ class Schedule:
         return warm * (left * self.learning_rate + (1 - left) * self.final_learning_rate)
 
 
-def _join() -> tuple[int, int, torch.device]:
-    """This process's rank, how many there are, and its device."""
-    device = torch.device("cpu")
-    if torch.cuda.is_available():
-        device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
-        torch.cuda.set_device(device)
-    if int(os.environ.get("WORLD_SIZE", 1)) == 1:
-        return 0, 1, device
-    if not distributed.is_initialized():
-        distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
-        atexit.register(distributed.destroy_process_group)
-    return distributed.get_rank(), distributed.get_world_size(), device
-
-
-def _half_precision(device: torch.device) -> torch.dtype | None:
-    """The type for mixed precision, where the hardware computes in one."""
-    if device.type == "cuda":
-        return torch.bfloat16 if torch.cuda.is_bf16_supported(False) else torch.float16
-    return torch.bfloat16 if torch.cpu.get_capabilities().get("avx512_bf16") else None
-
-
-def _keep_freed_memory() -> None:
-    """glibc hands large tensors back to the kernel, and each step then faults them in again."""
-    if platform.libc_ver()[0] == "glibc":
-        mallopt, trim_threshold, mmap_max = ctypes.CDLL(None).mallopt, -1, -4
-        mallopt(mmap_max, 0)
-        mallopt(trim_threshold, 2**30)
-
-
 class Trainer:
     """Trains a task. With `record`, it keeps `record`.csv (the loss) and `record`.checkpoint."""
 
     def __init__(self, task: Task, schedule: Schedule, record: Path | None = None) -> None:
-        self.rank, self.processes, self.device = _join()
-        _keep_freed_memory()
-        if schedule.batch < self.processes:
-            raise NirvisError(f"a batch of {schedule.batch} can't feed {self.processes} processes")
-        self.task, self.schedule, self.record = task.to(self.device), schedule, record
+        self.place = place()
+        device, processes = self.place.device, self.place.processes
+        if schedule.batch < processes:
+            raise NirvisError(f"a batch of {schedule.batch} can't feed {processes} processes")
+        self.task, self.schedule, self.record = task.to(device), schedule, record
         self.losses: list[float] = []
+        self._unread: list[Tensor] = []
+        self._places = range(self.place.rank, schedule.batch, processes)
         self._phases = [[p for group, _ in phase for p in group] for phase in task.phases()]
         self._optimisers = [self._optimiser(phase) for phase in task.phases()]
         self._only([parameter for phase in self._phases for parameter in phase])
         self._model: nn.Module = task
-        if self.processes > 1:
+        if processes > 1:
             self._model = nn.parallel.DistributedDataParallel(task, find_unused_parameters=True)
-        is_mixed = self.device.type == "cuda" or task.mixed_on_cpu
-        self._half = _half_precision(self.device) if is_mixed else None
-        self._scaler = torch.GradScaler(self.device.type, enabled=self._half == torch.float16)
+        self._half = self.place.half if self.place.is_gpu or task.mixed_on_cpu else None
+        self._scaler = torch.GradScaler(device.type, enabled=self._half == torch.float16)
+        self._replays = self.place.is_gpu and processes == 1 and not self._scaler.is_enabled()
+        self._passes: dict[int, Callable[[Sequence[Tensor]], Tensor]] = {}
 
     def _optimiser(self, phase: list[ParameterGroup]) -> torch.optim.Optimizer:
         groups = [{"params": parameters, "multiple": multiple} for parameters, multiple in phase]
@@ -123,51 +97,69 @@ class Trainer:
     def batch(self, step: int) -> list[Tensor]:
         """This process's share. An example depends on its step and place alone, which is why
         resuming, or adding processes, changes nothing."""
-        places = range(self.rank, self.schedule.batch, self.processes)
-        draws = [np.random.default_rng([self.schedule.seed, step, place]) for place in places]
-        return [tensor.to(self.device) for tensor in self.task.batch(draws)]
+        draws = [np.random.default_rng([self.schedule.seed, step, at]) for at in self._places]
+        return [t.pin_memory() if self.place.is_gpu else t for t in self.task.batch(draws)]
 
-    def update(self, phase: int, batch: list[Tensor], step: int) -> float:
+    def _backward(self, phase: int, batch: Sequence[Tensor]) -> Tensor:
+        """Set one phase's gradients, and give this process's part of the loss."""
+        self._only(self._phases[phase])
+        self.task.zero_grad()
+        kind, is_mixed = self.place.device.type, self._half is not None
+        with torch.autocast(kind, self._half, enabled=is_mixed, cache_enabled=False):
+            loss: Tensor = self._model(*batch) * (len(self._places) / self.schedule.batch)
+        self._scaler.scale(loss * self.place.processes).backward()  # They get averaged, not summed.
+        self._scaler.unscale_(self._optimisers[phase])
+        nn.utils.clip_grad_norm_(self._phases[phase], _MAX_GRADIENT_NORM, foreach=True)
+        return loss.detach()
+
+    def update(self, phase: int, batch: Sequence[Tensor], step: int) -> Tensor:
         """Update one phase's parameters, and return the whole batch's loss before it."""
-        optimiser = self._optimisers[phase]
+        batch = [tensor.to(self.place.device, non_blocking=True) for tensor in batch]
+        if phase not in self._passes:
+            self._passes[phase] = backward = partial(self._backward, phase)
+            if self._replays:
+                self._passes[phase] = Replay(backward, self._phases[phase], batch)
+        loss, optimiser = self._passes[phase](batch), self._optimisers[phase]
         for group in optimiser.param_groups:
             group["lr"] = self.schedule.rate_at(step) * group["multiple"]
-        self._only(self._phases[phase])
-        share = len(range(self.rank, self.schedule.batch, self.processes)) / self.schedule.batch
-        with torch.autocast(self.device.type, self._half, enabled=self._half is not None):
-            loss = self._model(*batch) * share
-        total = loss.detach().clone()
-        if self.processes > 1:
-            distributed.all_reduce(total)
-        if not math.isfinite(total):
-            raise NirvisError(
-                f"training stopped at step {step + 1}: the loss is {float(total)}. "
-                "Lower the recipe's learning_rate."
-            )
-        self._scaler.scale(loss * self.processes).backward()  # Gradients are averaged, not summed.
-        self._scaler.unscale_(optimiser)
-        nn.utils.clip_grad_norm_(self._phases[phase], _MAX_GRADIENT_NORM, foreach=True)
         self._scaler.step(optimiser)
         self._scaler.update()
-        self.task.zero_grad()
-        return float(total)
+        return self.place.total(loss)
 
-    def run(self) -> list[float]:
+    def run(self, *, keep_checkpoint: bool = False) -> list[float]:
         """Train to the schedule's end, from the checkpoint if there is one. Returns the losses."""
         self._resume()
-        saved_at = time.monotonic()
-        for step in track(range(len(self.losses), self.schedule.steps), "Training"):
-            batch = self.batch(step)
-            losses = [self.update(phase, batch, step) for phase in range(len(self._phases))]
-            self.losses.append(losses[0])
-            if time.monotonic() - saved_at > CHECKPOINT_SECONDS + len(self.losses) / 10_000:
-                self._save()
-                saved_at = time.monotonic()
-        if self.record and is_leader():
+        steps, saved_at = range(len(self.losses), self.schedule.steps), time.monotonic()
+        batches = threaded(self.batch, steps, threads=1)
+        with torch.cuda.device(self.place.device if self.place.is_gpu else -1):
+            for step, batch in zip(track(steps, "Training"), batches, strict=True):
+                losses = [self.update(phase, batch, step) for phase in range(len(self._phases))]
+                self._unread.append(losses[0])
+                if len(self._unread) == _STEPS_AHEAD:
+                    self._read_losses()
+                if time.monotonic() - saved_at > CHECKPOINT_SECONDS + step / 10_000:
+                    self._save()
+                    saved_at = time.monotonic()
+        self._read_losses()
+        if keep_checkpoint:
+            self._save()
+        elif self.record and is_leader():
             self._write_log(self.record)
             self.record.with_suffix(".checkpoint").unlink(missing_ok=True)
-        self.task.requires_grad_(False).cpu()
+        self._passes.clear()
+        self.task.zero_grad()
+        self.task.requires_grad_(False)
         return self.losses
+
+    def _read_losses(self) -> None:
+        for loss in torch.stack(self._unread).tolist() if self._unread else []:
+            self.losses.append(loss)
+            if not math.isfinite(loss):
+                raise NirvisError(
+                    f"training stopped at step {len(self.losses)}: the loss is {loss}. "
+                    "Lower the recipe's learning_rate."
+                )
+        self._unread.clear()
 
     def _stateful(self) -> list[Any]:
         return [self.task, self._scaler, *self._optimisers]
@@ -177,6 +169,7 @@ class Trainer:
         write_text(record.with_suffix(".csv"), "step,loss\n" + "".join(rows))
 
     def _save(self) -> None:
+        self._read_losses()
         if self.record and is_leader():
             states = [part.state_dict() for part in self._stateful()]
             content = io.BytesIO()  # torch.save reports a full disk as an internal error.
@@ -193,7 +186,7 @@ class Trainer:
                 saved = [torch.load(path, map_location="cpu", weights_only=True)]
             except Exception as error:
                 raise NirvisError(f"{path}: damaged; remove it to train from the start") from error
-        if self.processes > 1:
+        if self.place.processes > 1:
             distributed.broadcast_object_list(saved)
         if saved[0]:
             for part, state in zip(self._stateful(), saved[0]["states"], strict=True):

@@ -1,5 +1,6 @@
 """The whole product on drawn faces, with nothing to download."""
 
+import tempfile
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
@@ -11,23 +12,24 @@ from nirvis.arrays import Floats
 from nirvis.datasets import load_dataset, people_of
 from nirvis.datasets.drawn import draw_dataset
 from nirvis.errors import NirvisError
-from nirvis.experiments.evaluation import Evaluation, Method, evaluate_methods
+from nirvis.experiments.evaluation import Evaluation, evaluate_methods
+from nirvis.experiments.folds import Method
 from nirvis.faces import ALIGNMENTS, Crop
-from nirvis.files import write_text
 from nirvis.gallery import Gallery
 from nirvis.models import Encoder, Model
 from nirvis.progress import log
 from nirvis.recipes import load_recipe, train
+from nirvis.storage.files import write_text
 
 _MARKER = "DRAWN.txt"
 DRAWN = "These faces are drawn by a program, so the figures say nothing about real faces."
 _SMALL_IDR = {
     "backbone": "lightcnn-9",
     "width": 1 / 8,
+    "learning_rate": 2e-3,
     "backbone_rate": 1.0,
-    "learning_rate": 6e-3,
-    "augmentation": "mostly_plain",
 }
+_IDR_PEOPLE = 4  # Times as many as the keypoint method gets by with: a network needs more.
 
 
 class RawPixels(Encoder):
@@ -50,7 +52,15 @@ class Demo:
     probe: Path
 
 
-def run_demo(out: Path, people: int = 120, idr_steps: int = 500) -> Demo:
+def _small_idr(people: int, steps: int) -> Model:
+    log.info("Training a small IDR network on %d other drawn people", people)
+    with tempfile.TemporaryDirectory() as folder:
+        draw_dataset(Path(folder), people, vis=3, nir=3, folds=1, seed=1)
+        recipe = load_recipe("idr-128", steps=steps, **_SMALL_IDR)
+        return train(load_dataset(folder).samples, recipe)
+
+
+def run_demo(out: Path, people: int = 120, idr_steps: int = 1000) -> Demo:
     if out.exists() and not (out / _MARKER).exists() and (out.is_file() or any(out.iterdir())):
         raise NirvisError(f"{out}: holds other files; give an empty or new folder with --out")
     write_text(out / _MARKER, f"Made by `nirvis demo`. {DRAWN}\n")
@@ -62,10 +72,7 @@ def run_demo(out: Path, people: int = 120, idr_steps: int = 500) -> Demo:
     model = train(dataset, "keypoints", fold="1", out=out / "keypoints.nirvis")
     methods: dict[str, Method] = {"Raw pixels": Model(RawPixels()), "Keypoints": model}
     if find_spec("torch") and find_spec("timm"):
-        log.info("Training a small IDR network from scratch, and evaluating")
-        methods["IDR-64, small, from scratch"] = load_recipe(
-            "idr-64", steps=idr_steps, **_SMALL_IDR
-        )
+        methods["IDR-128, small"] = _small_idr(_IDR_PEOPLE * people, idr_steps)
     else:
         log.info("Leaving out IDR, which needs the 'train' extra")
     # The trained model comes first, as its figures are the ones that metrics.json holds.

@@ -10,8 +10,8 @@ from nirvis.arrays import Floats, unit
 from nirvis.datasets import Sample
 from nirvis.datasets.scoring import Vectors
 from nirvis.errors import NirvisError
-from nirvis.files import require_size
 from nirvis.progress import log
+from nirvis.storage.files import require_size
 
 _MAX_BYTES = 2**34
 

@@ -11,20 +11,23 @@ from msgspec.structs import replace
 from nirvis.datasets import Dataset, DatasetLike, load_dataset
 from nirvis.errors import NirvisError
 from nirvis.experiments import published
-from nirvis.experiments.evaluation import describe
+from nirvis.experiments.evaluation import describe, labelled
 from nirvis.experiments.folds import FoldRunner
-from nirvis.experiments.report import Plots, curve_plots, keypoint_plot, write_report
+from nirvis.experiments.idr_claims import differences, subspaces
+from nirvis.experiments.report import Plots, Report, curve_plots, keypoint_plot, write_report
 from nirvis.experiments.rows import Outcome, run_rows
 from nirvis.experiments.summary import Summary, combine
-from nirvis.experiments.tables import NO_FIGURE, Table, percent
-from nirvis.files import PathLike, require_writable, write_json
+from nirvis.experiments.tables import NO_FIGURE, Table, interval, percent
 from nirvis.keypoints.points import GRID, POINT_SETS, PointSet, positions
+from nirvis.models import ModelLike, load_model
 from nirvis.models.keypoint_encoder import alignment_for
+from nirvis.networks.weights import sha256_of
 from nirvis.parallel import is_leader
 from nirvis.recipes import RecipeLike, load_recipe
 from nirvis.recipes.idr import Idr
 from nirvis.recipes.keypoints import Keypoints
-from nirvis.weights import sha256_of
+from nirvis.recipes.recipe import Selection
+from nirvis.storage.files import PathLike, require_writable, write_json
 
 Results = dict[str, list[Outcome]]
 Column = Callable[[dict[str, Any]], dict[str, Any] | None]
@@ -33,6 +36,9 @@ _FUSIONS: tuple[PointSet, ...] = ("ff1", "ff2")
 _FIGURE_5 = ("UG(70)", "FFP(66)", "FFP(49)", "FF1(136)", "FF2(119)", "FF2, θ = 0.2", "FF2, k = 95")
 _FIGURE_6 = ("FF1, k = 35", "FF1, k = 60", "FF1, k = 80", "FF1, k = 95")
 _MEAN_FACE_PEOPLE = 200
+_ALONE = "The backbone alone"
+_CAUTION = "The published columns are the authors' results on CASIA NIR-VIS 2.0, not on this data."
+_FILES = {"keypoints": ("table", "selection"), "idr": ("table", "differences", "subspaces")}
 
 
 @dataclass(frozen=True)
@@ -49,28 +55,53 @@ def reproduce(
     *,
     recipe: RecipeLike | None = None,
     backbone: PathLike | None = None,
+    model: ModelLike | Sequence[ModelLike] = (),
+    embeddings: PathLike | Sequence[PathLike] = (),
+    seeds: int = 1,
     select_in_fold: bool = False,
 ) -> Reproduction:
-    """Write table.csv, metrics.json and report.html for the paper "keypoints" or "idr".
+    """Write the table, metrics.json and report.html for the paper "keypoints" or "idr".
 
-    `recipe` gives the settings that the rows share. The same call again resumes.
+    `recipe` gives the settings that the rows share, and `model` and `embeddings` further rows.
+    IDR's rows of 128 dimensions are trained with each of `seeds`. The same call again resumes.
     """
     defaults = {"keypoints": "keypoints-paper", "idr": "idr-128"}
     if paper not in defaults:
         raise NirvisError(f"the paper is keypoints or idr, not {paper!r}")
+    if seeds < 1 or (seeds > 1 and paper != "idr"):
+        raise NirvisError("seeds are 1 or more, and only IDR has a use for more")
     base = load_recipe(
         recipe or defaults[paper],
         backbone=backbone and str(backbone),
         select_in_fold=select_in_fold or None,
     )
+    if not isinstance(base, Keypoints if paper == "keypoints" else Idr):
+        raise NirvisError(f"{recipe}: not a recipe of the {paper} paper")
     data, folder = load_dataset(dataset), Path(out)
     require_writable(folder / "report.html")
     runner = FoldRunner(data, folder / "work")
-    if paper == "keypoints" and isinstance(base, Keypoints):
-        return _keypoints(runner, data, base, folder)
-    if paper == "idr" and isinstance(base, Idr):
-        return _idr(runner, data, base, folder)
-    raise NirvisError(f"{recipe}: not a recipe of the {paper} paper")
+    own = labelled(model, embeddings=embeddings)
+    if isinstance(base, Idr) and not base.is_from_scratch:
+        own = {_ALONE: load_model(base.backbone)} | own
+    notes = [describe(data), _CAUTION]
+    further: Results = {
+        label: [scored.summary for scored in runner.scored(method, label, notes)]
+        for label, method in own.items()
+    }
+    if isinstance(base, Keypoints):
+        results, report = _keypoints(runner, data, base, further)
+    elif isinstance(base, Idr):
+        results, report = _idr(runner, data, base, further, seeds)
+    if is_leader():
+        for table, name in zip(report.tables, _FILES[paper], strict=False):
+            table.write(folder / name)
+        metrics = {label: combine(folds) for label, folds in _complete(results).items()}
+        write_json(folder / "metrics.json", metrics)
+        title = f"{report.title} on {Path(data.name).name}"
+        faceless = list(runner.workspace.failures.values())
+        whole = Report(title, [*notes, *report.notes], report.tables, report.sections, {}, faceless)
+        write_report(folder / "report.html", whole)
+    return Reproduction(list(report.tables), _unreadable(results))
 
 
 def _keypoint_rows(base: Keypoints) -> dict[str, Keypoints]:
@@ -90,8 +121,10 @@ def _keypoint_rows(base: Keypoints) -> dict[str, Keypoints]:
     return dict(zip(published.KEYPOINTS, [*recipes, replace(base, points="ug8x8")], strict=False))
 
 
-def _keypoints(runner: FoldRunner, dataset: Dataset, base: Keypoints, out: Path) -> Reproduction:
-    results = run_rows(runner, dataset, _keypoint_rows(base))
+def _keypoints(
+    runner: FoldRunner, dataset: Dataset, base: Keypoints, further: Results
+) -> tuple[Results, Report]:
+    results = run_rows(runner, dataset, _keypoint_rows(base)) | further
     columns: dict[str, Column] = {
         "Rank-1": lambda metrics: metrics["rank1"],
         "GAR at FAR 0.1%": lambda metrics: metrics["vr_at_far"]["0.001"],
@@ -99,9 +132,9 @@ def _keypoints(runner: FoldRunner, dataset: Dataset, base: Keypoints, out: Path)
     }
     complete = _complete(results)
     selections = [
-        [label, *(f"{np.mean(values):,.{places}f}" for values, places in _selection_figures(folds))]
+        [label, *_selection_cells(kept)]
         for label, folds in complete.items()
-        if "features" in folds[0].notes
+        if (kept := [fold.findings.selection for fold in folds if fold.findings.selection])
     ]
     tables = [
         _table(results, columns, published.KEYPOINTS),
@@ -124,23 +157,17 @@ def _keypoints(runner: FoldRunner, dataset: Dataset, base: Keypoints, out: Path)
             if isinstance(why := _reason(folds), str)
         ),
     ]
-    if is_leader():
-        shown = {label: complete[label] for label in _FIGURE_5 if label in complete}
-        sections = {"Curves (Figure 5)": curve_plots(shown)}
-        sections["Selected keypoints of the first fold (Figure 6)"] = _figure_6(
-            runner, base, complete
-        )
-        tables[1].write_csv(out / "selection.csv")
-        _write(out, "The keypoint paper", dataset, results, notes, tables, sections)
-    return Reproduction(tables, _unreadable(results))
+    shown = {label: complete[label] for label in (*_FIGURE_5, *further) if label in complete}
+    sections = {
+        "Curves (Figure 5)": curve_plots(shown),
+        "Selected keypoints of the first fold (Figure 6)": _figure_6(runner, base, complete),
+    }
+    return results, Report("The keypoint paper", notes, tables, sections)
 
 
-def _selection_figures(folds: Sequence[Summary]) -> list[tuple[list[float], int]]:
-    return [
-        ([fold.notes["features"] for fold in folds], 0),
-        ([len(fold.notes["keypoints"]) for fold in folds], 0),
-        ([fold.notes["selection_seconds"] for fold in folds], 2),
-    ]
+def _selection_cells(kept: Sequence[Selection]) -> list[str]:
+    means = np.mean([(one.features, len(one.keypoints), one.seconds) for one in kept], axis=0)
+    return [f"{mean:,.{places}f}" for mean, places in zip(means, (0, 0, 2), strict=True)]
 
 
 def _figure_6(runner: FoldRunner, base: Keypoints, results: Mapping[str, list[Summary]]) -> Plots:
@@ -154,33 +181,38 @@ def _figure_6(runner: FoldRunner, base: Keypoints, results: Mapping[str, list[Su
     landmarks = np.median([crop.landmarks for crop in crops if crop.landmarks is not None], axis=0)
     plots = {}
     for label in filter(results.__contains__, _FIGURE_6):
-        chosen = np.array(results[label][0].notes["keypoints"])
+        selection = results[label][0].findings.selection
+        chosen = np.array(selection.keypoints if selection else [], int)
         points, on_grid = positions(chosen, landmarks), chosen < len(GRID)
         plots[label] = keypoint_plot(face, points[on_grid], points[~on_grid])
     return plots
 
 
-def _idr(runner: FoldRunner, dataset: Dataset, base: Idr, out: Path) -> Reproduction:
+def _idr(
+    runner: FoldRunner, dataset: Dataset, base: Idr, further: Results, seeds: int
+) -> tuple[Results, Report]:
     kinds = {"DR": (True, False), "IDRm": (False, True), "IDR": (True, True)}
     rows = {
-        f"{kind}-{dimensions}": replace(base, dimensions=dimensions, maxout=maxout, unique=unique)
-        for dimensions in (64, 128)
+        f"{kind}-{dimensions}" + f", seed {base.seed + more}" * (more > 0): replace(
+            base, dimensions=dimensions, maxout=maxout, unique=unique, seed=base.seed + more
+        )
+        for dimensions, more in [(64, 0), *((128, more) for more in range(seeds))]
         for kind, (maxout, unique) in kinds.items()
     }
     file = Path(base.backbone)
-    results = run_rows(runner, dataset, rows, sha256_of(file) if file.is_file() else None)
+    results = run_rows(runner, dataset, rows, sha256_of(file) if file.is_file() else None) | further
     columns: dict[str, Column] = {
         "100% - EER": lambda metrics: (eer := metrics["eer"]) and eer | {"mean": 1 - eer["mean"]},
         "Rank-1": lambda metrics: metrics["rank1"],
         "VR at FAR 1%": lambda metrics: metrics["vr_at_far"]["0.01"],
         "VR at FAR 0.1%": lambda metrics: metrics["vr_at_far"]["0.001"],
     }
-    tables = [_table(results, columns, published.IDR)]
-    if is_leader():
-        sections = {"Curves (the ROC is Figure 2)": curve_plots(_complete(results))}
-        notes = [f"The backbone is {file.name}."]
-        _write(out, "The IDR paper", dataset, results, notes, tables, sections)
-    return Reproduction(tables, _unreadable(results))
+    complete = _complete(results)
+    tables = [_table(results, columns, published.IDR), differences(complete), subspaces(complete)]
+    shown = {label: folds for label, folds in complete.items() if ", seed" not in label}
+    sections = {"Curves (the ROC is Figure 2)": curve_plots(shown)}
+    notes = [f"The backbone is {file.name}" + ", with random weights" * base.is_from_scratch + "."]
+    return results, Report("The IDR paper", notes, [t for t in tables if t.rows], sections)
 
 
 def _unreadable(results: Results) -> int:
@@ -203,36 +235,16 @@ def _table(
     results: Results, columns: dict[str, Column], theirs: Mapping[str, Sequence[str]]
 ) -> Table:
     complete, rows = _complete(results), []
-    for label, figures in theirs.items():
+    for label in dict.fromkeys([*results, *theirs]):
         if label in complete:
-            ours = [percent(column(combine(complete[label]))) for column in columns.values()]
+            metrics = combine(complete[label])
+            deviation = len(metrics["folds"]) > 1
+            ours = [percent(column(metrics), deviation=deviation) for column in columns.values()]
+            ours.append(interval(metrics["rank1"]))
         else:
-            ours = ["none kept" if label in results else NO_FIGURE] * len(columns)
+            ours = ["none kept" if label in results else NO_FIGURE] * (len(columns) + 1)
+        figures = theirs.get(label, [""] * len(columns))
         rows.append([label, *ours, *(figure or NO_FIGURE for figure in figures)])
-    headings = ["Method", *columns, *(f"{column}, published on CASIA" for column in columns)]
+    headings = ["Method", *columns, "Rank-1's 95% interval"]
+    headings += [f"{column}, published on CASIA" for column in columns]
     return Table("Measured here, beside the published figures", headings, rows)
-
-
-def _write(
-    out: Path,
-    title: str,
-    dataset: Dataset,
-    results: Results,
-    notes: list[str],
-    tables: list[Table],
-    sections: dict[str, Plots],
-) -> None:
-    tables[0].write_csv(out / "table.csv")
-    metrics = {label: combine(folds) for label, folds in _complete(results).items()}
-    write_json(out / "metrics.json", metrics)
-    caution = (
-        "The published columns are the authors' results on CASIA NIR-VIS 2.0, not on this data."
-    )
-    name = Path(dataset.name).name
-    write_report(
-        out / "report.html",
-        f"{title} on {name}",
-        [describe(dataset), caution, *notes],
-        tables,
-        sections,
-    )

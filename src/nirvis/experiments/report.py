@@ -4,6 +4,7 @@ import base64
 import io
 import warnings
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import jinja2
@@ -14,15 +15,28 @@ from matplotlib.figure import Figure
 from scipy.special import ndtri
 
 from nirvis.arrays import Floats
+from nirvis.errors import InputError
+from nirvis.experiments.mistakes import Mistake
 from nirvis.experiments.summary import CURVE_RATES, HISTOGRAM_EDGES, Rates, Summary
 from nirvis.experiments.tables import Table
-from nirvis.files import write_text
+from nirvis.storage.files import write_text
 
 Curves = Mapping[str, Sequence[Summary]]
 """Each method's folds, under its label."""
 Plots = dict[str, Figure]
 
 _MOST_HISTOGRAMS = 3
+
+
+@dataclass(frozen=True)
+class Report:
+    title: str
+    notes: Sequence[str]
+    tables: Sequence[Table]
+    sections: Mapping[str, Plots]
+    mistakes: Mapping[str, Sequence[Mistake]] = field(default_factory=dict)
+    """Under their headings."""
+    faceless: Sequence[InputError] = ()
 
 
 def _axes(x_label: str, y_label: str) -> tuple[Figure, Axes]:
@@ -111,16 +125,9 @@ def _data_address(figure: Figure) -> str:
     return f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"
 
 
-def write_report(
-    path: Path,
-    title: str,
-    notes: Sequence[str],
-    tables: Sequence[Table],
-    sections: Mapping[str, Plots],
-) -> None:
+def write_report(path: Path, report: Report) -> None:
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader("nirvis.experiments", "."), autoescape=True
     )
     pages.filters["address"] = _data_address
-    page = pages.get_template("report.html")
-    write_text(path, page.render(title=title, notes=notes, tables=tables, sections=sections))
+    write_text(path, pages.get_template("report.html").render(vars(report)))

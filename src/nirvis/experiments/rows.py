@@ -12,11 +12,11 @@ from nirvis.datasets import Dataset
 from nirvis.datasets.dataset import signature
 from nirvis.experiments.folds import FoldRunner
 from nirvis.experiments.summary import Summary
-from nirvis.files import write_text
 from nirvis.keypoints.fcbf import NoneKeptError
 from nirvis.parallel import is_leader, spread
 from nirvis.progress import log
 from nirvis.recipes import Recipe
+from nirvis.storage.files import write_text
 
 Outcome = Summary | str
 """A fold's summary, or why its selection kept nothing."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from nirvis.datasets import Fold, people_of
 from nirvis.metrics import Comparison, Roc
+from nirvis.recipes.recipe import Findings
 
 FARS = ("0.01", "0.001", "0.0001")
 STRANGER_RATES = ("0.1", "0.01")
@@ -29,7 +30,7 @@ class Summary(msgspec.Struct):
     impostor: list[int]
     """Histograms."""
     resampled: dict[str, list[float]]
-    notes: dict[str, Any] = {}
+    findings: Findings = Findings()
     unreadable: int = 0
 
 

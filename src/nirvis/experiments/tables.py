@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from nirvis.datasets import Fold, people_of
-from nirvis.files import atomic_write, write_text
 from nirvis.metrics import Comparison
-from nirvis.table import csv_line, csv_text
+from nirvis.storage.files import atomic_write, write_text
+from nirvis.storage.table import csv_line, csv_text
 
 _SCORE_COLUMNS = (
     "probe_key",
@@ -20,6 +20,12 @@ _SCORE_COLUMNS = (
     "score",
 )
 NO_FIGURE = "–"
+_LATEX = str.maketrans(
+    {sign: f"\\{sign}" for sign in "&%$#_{}"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"<": "$<$", ">": "$>$", "|": "$|$", "–": "--", "−": "$-$"}
+    | {"±": r"$\pm$", "θ": r"$\theta$", "×": r"$\times$"}
+)
 
 
 @dataclass(frozen=True)
@@ -28,14 +34,35 @@ class Table:
     columns: Sequence[str]
     rows: Sequence[Sequence[str]]
 
-    def write_csv(self, path: Path) -> None:
-        write_text(path, csv_text([self.columns, *self.rows]))
+    def write(self, stem: Path) -> None:
+        """As `stem`.csv and `stem`.tex."""
+        write_text(stem.with_name(f"{stem.name}.csv"), csv_text([self.columns, *self.rows]))
+        write_text(stem.with_name(f"{stem.name}.tex"), self.latex())
+
+    def latex(self) -> str:
+        """A `tabular` that needs no package."""
+        head, *body = (
+            " & ".join(f"{{{' '.join(cell.split()).translate(_LATEX)}}}" for cell in row) + r" \\"
+            for row in (self.columns, *self.rows)
+        )
+        begin = rf"\begin{{tabular}}{{l{'r' * (len(self.columns) - 1)}}}"
+        return "\n".join(
+            [begin, r"\hline", head, r"\hline", *body, r"\hline", r"\end{tabular}", ""]
+        )
 
 
 def percent(spread: dict[str, Any] | None, *, deviation: bool = True) -> str:
     if spread is None:
         return NO_FIGURE
     return f"{100 * spread['mean']:.1f}" + (f" ± {100 * spread['std']:.1f}" if deviation else "")
+
+
+def interval(spread: dict[str, Any] | None) -> str:
+    return "{:.1f}–{:.1f}".format(*(100 * end for end in spread["ci95"])) if spread else NO_FIGURE
+
+
+def share(fraction: float | None, places: int = 1) -> str:
+    return NO_FIGURE if fraction is None else f"{100 * fraction:.{places}f}"
 
 
 def write_scores(path: Path, fold: Fold, comparison: Comparison) -> None:

@@ -3,11 +3,13 @@
 from nirvis.faces.align import ALIGNMENTS, Alignment, Crop
 from nirvis.faces.face import Face
 from nirvis.faces.find import all_faces, main_face, only_face
-from nirvis.faces.source import MODALITIES, Modality, Picture, Source
+from nirvis.faces.modality import NIR, VIS, Modality, modality_named
+from nirvis.faces.source import Picture, Source
 
 __all__ = [
     "ALIGNMENTS",
-    "MODALITIES",
+    "NIR",
+    "VIS",
     "Alignment",
     "Crop",
     "Face",
@@ -16,5 +18,6 @@ __all__ = [
     "Source",
     "all_faces",
     "main_face",
+    "modality_named",
     "only_face",
 ]

@@ -1,8 +1,6 @@
 """Decode a picture to upright grey or RGB pixels, at the depth that it was saved with."""
 
 import io
-import warnings
-from functools import cache
 
 import cv2
 import numpy as np
@@ -26,9 +24,6 @@ _ORIENTATIONS = {
 }
 # Named, because some of Pillow's other readers start programs.
 _FORMATS = ("PNG", "JPEG", "BMP", "PPM", "GIF", "TIFF", "WEBP", "AVIF")
-
-# MAX_PIXELS is the limit here, and lies between Pillow's warning and its error.
-warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 
 def read_pixels(source: Source, *, reduced: bool = False) -> tuple[Array, float]:
@@ -66,19 +61,26 @@ def require_within_limit(source: Source, width: float, height: float) -> None:
         raise _too_large(source)
 
 
-@cache
-def _formats_with_heif() -> tuple[str, ...]:
-    import pillow_heif
+def _opened(data: bytes) -> Image.Image:
+    file = io.BytesIO(data)
+    try:
+        return Image.open(file, formats=_FORMATS)
+    except UnidentifiedImageError:
+        if data[4:8] != b"ftyp":
+            raise
+    # Not through `register_heif_opener`, which would change Pillow for the whole program.
+    from pillow_heif import HeifImageFile, is_supported
 
-    pillow_heif.register_heif_opener()
-    return (*_FORMATS, "HEIF")
+    if not is_supported(data):
+        raise UnidentifiedImageError
+    image: Image.Image = HeifImageFile(io.BytesIO(data))
+    return image
 
 
 def _decode(source: Source, data: bytes, reduced: bool) -> tuple[Array, float]:
-    file = io.BytesIO(data)
-    if data[:2] in (b"II", b"MM") and (deep := _deep_tiff(source, file)) is not None:
+    if data[:2] in (b"II", b"MM") and (deep := _deep_tiff(source, io.BytesIO(data))) is not None:
         return deep, 1.0
-    image = Image.open(file, formats=_formats_with_heif() if data[4:8] == b"ftyp" else _FORMATS)
+    image = _opened(data)
     require_within_limit(source, *image.size)
     if _is_deep(image, data):
         return _decode_deep(data), 1.0

@@ -8,11 +8,11 @@ from itertools import cycle, product
 import cv2
 import numpy as np
 
-from nirvis import graphs, weights
 from nirvis.arrays import Array, Floats, Pixels
 from nirvis.faces.exposure import FEWEST_LEVELS, levels, to_bytes
 from nirvis.faces.geometry import around
-from nirvis.runtime import shared_network
+from nirvis.networks.published import published_network
+from nirvis.networks.runtime import shared
 
 _SURE = 0.6
 _LAST_RESORT = 0.45
@@ -40,7 +40,7 @@ class Detection:
         return replace(self, centre=self.centre + shift, five=self.five + shift)
 
 
-network = shared_network(lambda: graphs.with_free_size(weights.fetch("yunet").read_bytes()))
+network = shared(lambda: published_network("yunet"))
 
 
 def _run(view: Pixels, scale: Floats, border: int = 0) -> list[Detection]:

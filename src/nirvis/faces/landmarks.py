@@ -6,13 +6,13 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from nirvis import graphs, weights
 from nirvis.arrays import Array, Floats
 from nirvis.errors import NirvisError
 from nirvis.faces.exposure import Exposure
 from nirvis.faces.geometry import apply, as_complex, inverse, transform, warp
-from nirvis.files import read_text
-from nirvis.runtime import shared_network
+from nirvis.networks.published import published_network
+from nirvis.networks.runtime import shared
+from nirvis.storage.files import read_text
 
 _MESH_SIDE = 192
 _SURE_LOGIT = 2.0
@@ -29,7 +29,7 @@ _IBUG_IN_MESH = [
 # fmt: on
 
 
-network = shared_network(lambda: graphs.face_mesh(weights.fetch("face-mesh").read_bytes()))
+network = shared(lambda: published_network("face-mesh"))
 
 
 def five_of(landmarks: Floats) -> Floats:

@@ -6,7 +6,7 @@ recogniser's embedding would be left of a clean picture's, so it serves any reco
 """
 
 from dataclasses import dataclass
-from importlib import resources
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -14,7 +14,7 @@ import numpy as np
 from nirvis.arrays import Array, Floats, Pixels
 from nirvis.faces.exposure import Exposure
 from nirvis.faces.geometry import TEMPLATE, similarity, warp
-from nirvis.runtime import shared_network
+from nirvis.networks.runtime import Network, shared
 
 SWATCH = 56
 POOR = 0.6
@@ -50,7 +50,7 @@ class Quality:
         return f"the face is too poor to tell people apart: {FLAWS[self.flaw]}"
 
 
-network = shared_network(resources.files(__package__).joinpath("quality.graph").read_bytes)
+network = shared(lambda: Network(Path(__file__).with_name("quality.graph").read_bytes()))
 
 
 def swatch_of(pixels: Array, five: Floats, exposure: Exposure) -> Pixels:

@@ -6,26 +6,19 @@ import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO, Literal, TypeVar, cast
+from typing import BinaryIO, TypeVar, cast
 
 import numpy as np
 from PIL import Image
 
 from nirvis.arrays import Array
 from nirvis.errors import FailureKind, InputError, NirvisError, brief
-from nirvis.files import PathLike
+from nirvis.storage.files import PathLike
 
 T = TypeVar("T")
-Modality = Literal["vis", "nir"]
-MODALITIES: tuple[Modality, ...] = ("vis", "nir")
 
 MAX_PICTURE_BYTES = 2**28
 ANNOTATION_SUFFIXES = (".pts", ".pos")
-
-
-def require_modality(modality: str | None) -> None:
-    if modality not in (None, *MODALITIES):
-        raise NirvisError(f"the modality is vis or nir, not {modality!r}")
 
 
 @dataclass(frozen=True, eq=False, slots=True)

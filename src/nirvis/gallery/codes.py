@@ -5,12 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from nirvis.arrays import Array, Floats
-from nirvis.faces import Modality
+from nirvis.faces import VIS, Modality
 
 BLOCK = 256
 """Templates are stored by their ids, this many to a block."""
 
-KINDS: tuple[Modality | None, ...] = ("vis", "nir", None)
+IN_COLOUR, OTHER, UNKNOWN = range(3)
+"""All that a search needs to know of a template's modality."""
 
 
 def quantise(vectors: Floats) -> tuple[Array, Floats, Floats]:
@@ -36,7 +37,7 @@ def pack(
 ) -> bytes:
     records = np.empty(len(ids), _record(vectors.shape[1]))
     records["place"] = np.array(ids) % BLOCK
-    records["kind"] = [KINDS.index(kind) for kind in kinds]
+    records["kind"] = [{VIS: IN_COLOUR, None: UNKNOWN}.get(kind, OTHER) for kind in kinds]
     records["person"] = people
     records["codes"], records["scale"], records["error"] = quantise(vectors)
     return vectors.shape[1].to_bytes(4, "little") + records.tobytes()

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path, PureWindowsPath
 
-from nirvis.database import Database
 from nirvis.defaults import DEFAULT_MODEL
 from nirvis.errors import ModelMismatchError, NirvisError
 from nirvis.gallery.index import Index
@@ -15,8 +14,9 @@ from nirvis.gallery.search import Search
 from nirvis.gallery.store import Store
 from nirvis.media.kinds import MEDIA_SUFFIXES
 from nirvis.models import Model, load_model
+from nirvis.networks.weights import PUBLISHED
+from nirvis.storage.database import Database
 from nirvis.visits import VisitLog
-from nirvis.weights import PUBLISHED
 
 
 class Core:
@@ -110,7 +110,7 @@ class Core:
                 model = self._model
                 if model is None or not (self._is_chosen or self._loaded_for == stamp):
                     try:
-                        model = self._load(store, name)
+                        model = self._load(store, name, fingerprint)
                     except NirvisError:  # A running service outlasts its model's file.
                         if model is None or model.fingerprint != fingerprint:
                             raise
@@ -132,14 +132,14 @@ class Core:
             return name, fingerprint, [os.stat(place).st_mtime_ns for place in self._places(name)]
         return name, fingerprint
 
-    def _load(self, store: Store, name: str) -> Model:
+    def _load(self, store: Store, name: str, fingerprint: str | None) -> Model:
         failure: NirvisError = ModelMismatchError(
             f"{self.path}: its model, {name or 'never saved'}, can't be found; put it beside the "
             "gallery, or say where it is with `nirvis gallery rebuild --model`"
         )
         for place in self._places(name):
             try:
-                self.require_same(store, model := load_model(place))
+                self.require_same(store, model := load_model(place, fingerprint=fingerprint))
                 return model
             except NirvisError as error:
                 failure = error if name in PUBLISHED else ModelMismatchError(str(error))

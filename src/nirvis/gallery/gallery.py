@@ -14,10 +14,9 @@ from nirvis.arrays import Floats, unit
 from nirvis.decision import Embedded, Identification, Who
 from nirvis.defaults import IDENTIFY_FAR
 from nirvis.errors import InputError, NirvisError, attempt
-from nirvis.faces import Face, Modality, Picture, Source, all_faces
+from nirvis.faces import Face, Modality, Picture, Source, all_faces, modality_named
 from nirvis.faces.patch import picture_of
-from nirvis.faces.source import each, require_modality
-from nirvis.files import PathLike
+from nirvis.faces.source import each
 from nirvis.gallery import corrections, people, upkeep
 from nirvis.gallery.core import Core
 from nirvis.gallery.enrolment import Enrolment, enrol_all, enrol_each
@@ -29,6 +28,7 @@ from nirvis.media.address import Video
 from nirvis.models import Model, ModelLike, load_model
 from nirvis.parallel import threaded
 from nirvis.progress import log
+from nirvis.storage.files import PathLike
 from nirvis.tracking.follow import Observer, Track, Tracking, for_visits, tracks_in
 
 
@@ -164,7 +164,7 @@ class Gallery:
         They are taken on trust: `check` can look for conflicts afterwards.
         """
         model, added = self.model, 0
-        require_modality(modality)
+        modality = modality_named(modality)
         vectors = _checked(embeddings, (len(names), model.dimensions))
         with self.core.writing() as store:
             self.core.claim(store, model)
@@ -197,7 +197,7 @@ class Gallery:
     ) -> Identification:
         """Identify a face that is already a vector. `far` is the share of strangers to be named."""
         model = self.model
-        require_modality(modality)
+        modality = modality_named(modality)
         face = Embedded(_checked(embedding, (model.dimensions,)), modality)
         return self.judge(model, face, top, far)
 

@@ -18,7 +18,7 @@ from nirvis.gallery.store import Store
 from nirvis.parallel import threaded
 
 _SEGMENT = 128 * codes.BLOCK
-_COLOUR, _EMPTY = codes.KINDS.index("vis"), len(codes.KINDS)
+_COLOUR, _EMPTY = codes.IN_COLOUR, codes.UNKNOWN + 1
 
 
 class _Segment:

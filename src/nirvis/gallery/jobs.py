@@ -7,7 +7,7 @@ from pathlib import Path
 
 from nirvis.decision import Who
 from nirvis.errors import InputError, NirvisError
-from nirvis.faces import MODALITIES, Picture, Source
+from nirvis.faces import NIR, VIS, Picture, Source
 from nirvis.gallery.names import clean_who
 from nirvis.gallery.staff_list import LIST_SUFFIXES, read_staff_list
 from nirvis.media.address import Video, video_name
@@ -71,6 +71,6 @@ def _require_person_folders(folder: Path, paths: list[tuple[str, ...]]) -> None:
             f"{folder / loose[0]}: in no person's folder; give --name-from-file if each file is "
             f"named after its person, or --name if {folder} is one person's"
         )
-    if spectra := {parts[0] for parts in paths if parts[0].lower() in MODALITIES}:
+    if spectra := {parts[0] for parts in paths if parts[0].lower() in (VIS, NIR)}:
         photos = max(spectra, key=str.lower)  # VIS, if it is there.
         raise NirvisError(f"{folder}: {photos} is not a person; enrol {folder / photos}")

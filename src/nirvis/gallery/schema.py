@@ -1,7 +1,7 @@
 """The gallery's tables, and the way from format 1 to them."""
 
-from nirvis.database import Connection, Layout
 from nirvis.gallery.names import name_key
+from nirvis.storage.database import Connection, Layout
 
 FORMAT = 2
 

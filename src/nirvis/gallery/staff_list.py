@@ -8,7 +8,7 @@ from pathlib import Path
 from nirvis.decision import Who
 from nirvis.errors import InputError, NirvisError
 from nirvis.gallery.names import clean_who, name_key
-from nirvis.table import Row, read_table, require_once
+from nirvis.storage.table import Row, read_table, require_once
 
 LIST_SUFFIXES = (".csv", ".tsv", ".txt")
 

@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 
 from nirvis.arrays import Floats
-from nirvis.database import Connection
 from nirvis.decision import Embedded, Templates, Who
 from nirvis.faces import Modality
 from nirvis.gallery import codes
 from nirvis.gallery.names import name_key
+from nirvis.storage.database import Connection
 
 _JOINED = "FROM templates AS t JOIN people AS p ON p.id = t.person"
 _OWN_TEMPLATES = "FROM templates WHERE person = p.id"

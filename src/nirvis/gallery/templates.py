@@ -13,8 +13,8 @@ from nirvis.gallery.store import Template, TemplateInfo
 from nirvis.media.address import Video, is_live
 from nirvis.media.feed import every_frame
 from nirvis.models import Model
+from nirvis.networks.weights import sha256_of
 from nirvis.tracking.clip import enrolment_views
-from nirvis.weights import sha256_of
 
 _LIVE_SECONDS = 5.0
 

@@ -5,23 +5,7 @@ from scipy import linalg, sparse
 
 from nirvis.arrays import Floats, Integers
 from nirvis.errors import NirvisError
-
-
-def _principal_scores(x: Floats, energy: float) -> tuple[Floats, Floats, Floats]:
-    """The leading eigenvectors and values of the smaller of XXᵀ and XᵀX, and X in that basis."""
-    wide = len(x) < x.shape[1]
-    gram = x @ x.T if wide else x.T @ x
-    values, vectors = linalg.eigh(gram.T, overwrite_a=True, check_finite=False, driver="evd")
-    del gram
-    falling = np.maximum(values[::-1], 0).astype(np.float64)
-    if falling[0] == 0:
-        raise NirvisError("the training pictures are all alike")
-    count = min(
-        np.searchsorted(falling.cumsum(), energy * falling.sum()) + 1,
-        (falling > 1e-6 * falling[0]).sum(),
-    )
-    values, vectors = values[-count:], np.array(vectors[:, -count:])
-    return vectors, values, vectors * np.sqrt(values) if wide else x @ vectors
+from nirvis.keypoints.spectrum import spectrum_of
 
 
 def fit_projection(
@@ -37,22 +21,37 @@ def fit_projection(
         raise NirvisError("LDA needs at least two people")
     mean = x.mean(axis=0, dtype=np.float64).astype(x.dtype)
     x -= mean
-    vectors, values, scores = _principal_scores(x, energy)
+    members = sparse.csr_array((sizes[labels] ** -0.5, (labels, np.arange(len(x)))), dtype=x.dtype)
+    between = members @ x
+    shrinkage = max(shrinkage, 1e-4)  # It also keeps the scatter invertible.
 
-    members = sparse.csr_array((np.ones(len(x)), (labels, np.arange(len(x)))), dtype=x.dtype)
-    between = (members @ scores / np.sqrt(sizes)[:, None]).astype(np.float64)
-    del scores
     # In PCA's basis the total scatter is diagonal, so the scatter within classes is a diagonal
     # less BᵀB, of low rank. LDA then needs only a classes × classes eigenproblem.
-    shrinkage = max(shrinkage, 1e-4)  # It also keeps that scatter invertible.
-    sphere = max(values.sum() - np.square(between).sum(), 1e-6 * values.sum()) / len(values)
-    diagonal = (1 - shrinkage) * values.astype(np.float64) + shrinkage * sphere
-    separation, mixes = linalg.eigh((between / diagonal) @ between.T)
-    count = min(len(sizes) - 1, int((separation > 1e-9 * separation[-1]).sum()))
+    whitened = _whitened(x, members, between, energy, shrinkage)
+    separation, mixes = linalg.eigh(between.astype(float) @ whitened)
+    count = min(len(sizes) - 1, int((separation > 1e-7 * separation[-1]).sum()))
     separation, mixes = separation[::-1][:count], mixes[:, ::-1][:, :count]
-    within = separation * np.maximum(1 - (1 - shrinkage) * separation, 1e-9)
-    directions = ((between / diagonal).T @ mixes / np.sqrt(within)).astype(x.dtype)
+    within = separation * np.maximum(1 - (1 - shrinkage) * separation, shrinkage / 1000)
+    return mean, whitened @ (mixes / np.sqrt(within)).astype(x.dtype)
 
-    if len(x) < x.shape[1]:  # PCA's axes are XᵀU / σ; they are never formed.
-        return mean, x.T @ (vectors @ (directions / np.sqrt(values)[:, None]))
-    return mean, vectors @ directions
+
+def _whitened(
+    x: Floats, members: sparse.csr_array, between: Floats, energy: float, shrinkage: float
+) -> Floats:
+    """Bᵀ on the axes that PCA keeps, divided by that diagonal. It works on the smaller of XXᵀ and
+    XᵀX, which have the same eigenvalues, and PCA's axes are never formed."""
+    wide = len(x) < x.shape[1]
+    gram, columns = (x @ x.T, members.T.toarray()) if wide else (x.T @ x, between.T)
+    if (total := float(np.trace(gram, dtype=float))) == 0:
+        raise NirvisError("the training pictures are all alike")
+    spectrum = spectrum_of(gram)
+    values, counts = spectrum.values, spectrum.counts
+    is_kept = np.maximum.accumulate((values * counts).cumsum()) > (1 - energy) * total
+    is_kept &= values > 1e-6 * values[-1]
+
+    between_classes = spectrum.energy(columns) * (values if wide else 1)
+    dropped = (values * counts - between_classes)[~is_kept].sum()
+    within_classes = total - np.square(between).sum(dtype=float) - dropped
+    sphere = max(within_classes, 1e-6 * total) / counts[is_kept].sum()
+    scaled = spectrum.scaled(is_kept / ((1 - shrinkage) * values + shrinkage * sphere), columns)
+    return x.T @ scaled if wide else scaled

@@ -4,7 +4,7 @@ import os
 import re
 
 from nirvis.errors import brief
-from nirvis.files import PathLike
+from nirvis.storage.files import PathLike
 
 Video = PathLike | int
 """A file, a camera's index, or a stream's address."""

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from nirvis.faces.source import ANNOTATION_SUFFIXES
-from nirvis.files import PathLike
 from nirvis.media.kinds import kind_of
 from nirvis.progress import log
+from nirvis.storage.files import PathLike
 
 _SYSTEM_ENTRIES = ("__MACOSX", "@eaDir", "$RECYCLE.BIN")
 

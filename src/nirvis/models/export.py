@@ -1,83 +1,27 @@
-"""A model as one plain ONNX file, with its preprocessing and thresholds in the metadata."""
+"""Export a model to ONNX, for other runtimes."""
 
-import hashlib
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-import msgspec
-import onnx
-
-from nirvis import graphs
-from nirvis.decision.thresholds import Thresholds
-from nirvis.errors import NirvisError
-from nirvis.files import atomic_write
-from nirvis.models.file import FORMAT, require_known_format, upgraded
-from nirvis.models.model import Model
-from nirvis.models.onnx_encoder import OnnxEncoder
-from nirvis.weights import Preprocessing
-
-_KEY = "nirvis"
+from nirvis.faces import Picture
+from nirvis.models.load import ModelLike, load_model
+from nirvis.models.onnx_file import network_of, write_onnx
+from nirvis.models.quantise import quantised
+from nirvis.storage.files import PathLike, require_writable
 
 
-class _Metadata(msgspec.Struct):
-    format: int
-    preprocessing: Preprocessing
-    thresholds: Thresholds
-    provenance: dict[str, Any]
-    digest: str
-    weights_sha256: str
-    """Other tools copy metadata along when they change the weights. This shows that they did."""
+def export(
+    model: ModelLike, out: PathLike, *, int8: Sequence[Picture] | None = None
+) -> float | None:
+    """Write a plain ONNX file. `int8` gives pictures to quantise it on, and to check it on.
 
-
-def _weights_sha256(graph: onnx.ModelProto) -> str:
-    data = (onnx.numpy_helper.to_array(tensor).tobytes() for tensor in graph.graph.initializer)
-    return hashlib.sha256(b"".join(data)).hexdigest()
-
-
-def network_of(model: Model, purpose: str) -> OnnxEncoder:
-    if not isinstance(model.encoder, OnnxEncoder):
-        raise NirvisError(f"{model.name or 'the model'}: not a network, so it can't be {purpose}")
-    return model.encoder
-
-
-def embedding_graph(encoder: OnnxEncoder) -> onnx.ModelProto:
-    """The encoder's graph with the embedding as its only output."""
-    graph = encoder.model()
-    del graph.graph.output[1:]
-    if encoder.architecture:
-        output = graph.graph.output[0]
-        graph = graphs.only_output(graph, output.name)
-        graph.graph.output[0].CopyFrom(output)
-    return graph
-
-
-def write_onnx(model: Model, path: Path) -> None:
-    encoder = network_of(model, "exported to ONNX")
-    graph = embedding_graph(encoder)
-    metadata = _Metadata(
-        FORMAT,
-        encoder.preprocessing,
-        model.thresholds,
-        model.provenance,
-        encoder.digest,
-        _weights_sha256(graph),
-    )
-    existing = {entry.key: entry.value for entry in graph.metadata_props}
-    onnx.helper.set_model_props(graph, existing | {_KEY: msgspec.json.encode(metadata).decode()})
-    with atomic_write(path) as file:
-        file.write(graph.SerializeToString())
-
-
-def exported_model(path: Path, graph: onnx.ModelProto) -> Model | None:
-    """The model that `write_onnx` wrote, or None for an ONNX file from elsewhere."""
-    document = next((entry.value for entry in graph.metadata_props if entry.key == _KEY), None)
-    if document is None:
-        return None
-    require_known_format(path, document)
-    metadata = msgspec.json.decode(document, type=_Metadata)
-    if metadata.weights_sha256 != _weights_sha256(graph):
-        return Model(OnnxEncoder(graph, metadata.preprocessing))
-    if metadata.format == 1:
-        metadata.thresholds = upgraded(metadata.thresholds, metadata.digest, metadata.provenance)
-    encoder = OnnxEncoder(graph, metadata.preprocessing, digest=metadata.digest)
-    return Model(encoder, metadata.thresholds, metadata.provenance)
+    Returns the mean cosine between the int8 and float embeddings on pictures kept for that check.
+    """
+    loaded, cosine = load_model(model), None
+    require_writable(Path(out), ".onnx")
+    if int8 is not None:
+        encoder, cosine = quantised(network_of(loaded, "exported to ONNX"), int8)
+        loaded = replace(loaded, encoder=encoder)
+    write_onnx(loaded, Path(out))
+    return cosine

@@ -11,9 +11,9 @@ import msgspec
 from nirvis.decision.crowd import CROWDS
 from nirvis.decision.thresholds import Thresholds
 from nirvis.errors import NirvisError
-from nirvis.files import atomic_write, open_archive, require_writable
 from nirvis.models.encoder import Encoder
-from nirvis.weights import PUBLISHED
+from nirvis.networks.weights import PUBLISHED
+from nirvis.storage.files import atomic_write, open_archive, require_writable
 
 FORMAT = 2
 _HEADER = "model.json"

@@ -3,29 +3,32 @@
 import os
 import zipfile
 from dataclasses import replace
-from importlib import resources
 from pathlib import Path
 
 import msgspec
 
-from nirvis import graphs, weights
-from nirvis.checkpoint import read_checkpoint
 from nirvis.decision.thresholds import Thresholds
 from nirvis.defaults import DEFAULT_MODEL
 from nirvis.errors import NirvisError, brief
-from nirvis.files import MAX_MODEL_BYTES, PathLike, require_size
-from nirvis.models.export import exported_model
 from nirvis.models.file import read_model
 from nirvis.models.model import Model
-from nirvis.models.onnx_encoder import OnnxEncoder, parse_graph, usual_preprocessing
+from nirvis.models.onnx_encoder import OnnxEncoder
+from nirvis.networks import weights
+from nirvis.networks.published import published_network
+from nirvis.networks.weights import Preprocessing
+from nirvis.storage.files import MAX_MODEL_BYTES, PathLike, require_size
 
 ModelLike = Model | PathLike
 
 _RECOGNISERS = [name for name, entry in weights.PUBLISHED.items() if entry.preprocessing]
 
 
-def load_model(model: ModelLike = DEFAULT_MODEL) -> Model:
-    """A published model by name, or a .nirvis file, an ONNX file or a PyTorch checkpoint."""
+def load_model(model: ModelLike = DEFAULT_MODEL, *, fingerprint: str | None = None) -> Model:
+    """A published model by name, or a .nirvis file, a PyTorch checkpoint, an ONNX file, or a TOML
+    file that says how to feed one.
+
+    A gallery gives its `fingerprint`, so that an ONNX file is fed as it was for that gallery.
+    """
     if isinstance(model, Model):
         return model
     if not isinstance(model, str | os.PathLike):
@@ -39,14 +42,16 @@ def load_model(model: ModelLike = DEFAULT_MODEL) -> Model:
         raise NirvisError(
             f"{brief(name)}: neither a model file nor one of {', '.join(_RECOGNISERS)}"
         )
-    return replace(_from_file(Path(name)), name=str(Path(name).absolute()))
+    return replace(_from_file(Path(name), fingerprint), name=str(Path(name).absolute()))
 
 
-def _from_file(path: Path) -> Model:
+def _from_file(path: Path, fingerprint: str | None = None) -> Model:
     require_size(path, MAX_MODEL_BYTES)
     try:
-        if path.suffix.lower() == ".onnx":
-            model = _from_onnx(path)
+        if path.suffix.lower() in (".onnx", ".toml"):
+            from nirvis.models.foreign import onnx_model
+
+            model = onnx_model(path, fingerprint)
         elif path.suffix.lower() in (".pt", ".pth", ".tar"):
             model = _from_checkpoint(path)
         else:
@@ -64,24 +69,15 @@ def _from_file(path: Path) -> Model:
     return model
 
 
-def _measured_thresholds(digest: str) -> Thresholds:
-    data = resources.files(__package__).joinpath("published_thresholds.json").read_bytes()
-    by_name = msgspec.json.decode(data, type=dict[str, Thresholds])
-    found = (by_name[name] for name in by_name if weights.PUBLISHED[name].sha256 == digest)
-    return next(found, Thresholds())
-
-
 def _from_checkpoint(path: Path) -> Model:
-    digest, tensors = weights.sha256_of(path), read_checkpoint(path)
-    encoder = OnnxEncoder.from_tensors(graphs.architecture_of(tensors), tensors, digest)
-    return Model(encoder, _measured_thresholds(digest))
-
-
-def _from_onnx(path: Path) -> Model:
-    graph = parse_graph(path.read_bytes())
-    if exported := exported_model(path, graph):
-        return exported
     digest = weights.sha256_of(path)
-    known = next((e.preprocessing for e in weights.PUBLISHED.values() if e.sha256 == digest), None)
-    encoder = OnnxEncoder(graph, known or usual_preprocessing(graph), digest=digest)
-    return Model(encoder, _measured_thresholds(digest))
+    if name := weights.name_of(digest):
+        encoder = OnnxEncoder(published_network(name, path), Preprocessing(), name, digest)
+        data = Path(__file__).with_name("published_thresholds.json").read_bytes()
+        measured = msgspec.json.decode(data, type=dict[str, Thresholds])
+        return Model(encoder, measured.get(name, Thresholds()))
+    from nirvis.networks.checkpoint import read_checkpoint
+    from nirvis.networks.graphs import architecture_of
+
+    tensors = read_checkpoint(path)
+    return Model(OnnxEncoder.from_tensors(architecture_of(tensors), tensors, digest))

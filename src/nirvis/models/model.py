@@ -12,13 +12,23 @@ from nirvis.arrays import Floats, unit
 from nirvis.decision import Embedded, Thresholds, Verification, compare
 from nirvis.defaults import VERIFY_FAR
 from nirvis.errors import InputError, NirvisError, attempt
-from nirvis.faces import Crop, Face, Modality, Picture, Source, main_face, only_face
-from nirvis.faces.source import each, require_modality
-from nirvis.files import PathLike
+from nirvis.faces import (
+    VIS,
+    Crop,
+    Face,
+    Modality,
+    Picture,
+    Source,
+    main_face,
+    modality_named,
+    only_face,
+)
+from nirvis.faces.source import each
 from nirvis.models.encoder import Encoder
 from nirvis.models.file import write_model
-from nirvis.parallel import spread
+from nirvis.parallel import staged
 from nirvis.progress import log
+from nirvis.storage.files import PathLike
 
 
 @dataclass
@@ -46,27 +56,36 @@ class Model:
 
     def embed_crop(self, crop: Crop, modality: Modality | None = None) -> Embedded:
         """`modality` is what the user says of it, which counts only if it has no colour."""
-        require_modality(modality)
-        vector = unit(self.encoder.encode(crop))
-        if not np.isfinite(vector).all():
+        return self._embedded(crop, self.encoder.encode(crop), modality_named(modality))
+
+    def _embedded(self, crop: Crop, vector: Floats, modality: Modality | None = None) -> Embedded:
+        if not np.isfinite(vector := unit(vector)).all():
             raise NirvisError(f"{self.name or 'the model'}: its embeddings are not finite")
         # A crowd's rule is laxer between colour and grey, and needs no word on either.
-        said = None if self.thresholds.crowd and modality == "vis" else modality
-        return Embedded(vector, "vis" if crop.natural else said, crop.box, crop.quality)
+        said = None if self.thresholds.crowd and modality == VIS else modality
+        return Embedded(vector, VIS if crop.natural else said, crop.box, crop.quality)
+
+    def _embed_batch(self, found: list[Crop | InputError]) -> list[Embedded | InputError]:
+        crops = [crop for crop in found if isinstance(crop, Crop)]
+        vectors = iter(self.encoder.encode_many(crops) if crops else ())
+        return [self._embedded(c, next(vectors)) if isinstance(c, Crop) else c for c in found]
 
     def embed_face(self, face: Face, modality: Modality | None = None) -> Embedded:
         return self.embed_crop(self.encoder.alignment.cut(face), modality)
 
     def embed(self, picture: Picture) -> Floats:
         """The unit vector of the picture's main face. Raises InputError if it has none."""
-        return self.embed_main(picture).vector
-
-    def embed_main(self, picture: Picture) -> Embedded:
-        return self.embed_crop(main_face(Source.of(picture), self.encoder.alignment))
+        return self.embed_crop(main_face(Source.of(picture), self.encoder.alignment)).vector
 
     def embed_many(self, pictures: Iterable[Picture]) -> Iterator[Floats | InputError]:
         """`embed` on every core, in order, with each failure in its picture's place."""
-        return spread(partial(attempt, self.embed), map(Source.of, each(pictures)))
+        faces = self.main_faces(pictures)
+        return (face.vector if isinstance(face, Embedded) else face for face in faces)
+
+    def main_faces(self, pictures: Iterable[Picture]) -> Iterator[Embedded | InputError]:
+        """`embed_many`, with what a decision needs to know of each face."""
+        find = partial(attempt, partial(main_face, alignment=self.encoder.alignment))
+        return staged(find, self._embed_batch, map(Source.of, each(pictures)), self.encoder.batch)
 
     def verify(
         self, a: Picture, b: Picture, *, far: float = VERIFY_FAR, modality: Modality | None = None

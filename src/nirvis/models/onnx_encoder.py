@@ -1,23 +1,29 @@
-"""Any recogniser that is an ONNX graph: EdgeFace, SFace, Light CNN, IDR, or the user's own."""
+"""Any recogniser that is an ONNX graph: EdgeFace, SFace, Light CNN, IDR, or the user's own.
+
+The `onnx` package is imported only to read or change a graph, as running one doesn't need it.
+"""
 
 import hashlib
-from collections.abc import Iterator
-from typing import Any, Self
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Self
 
 import cv2
 import msgspec
 import numpy as np
-import onnx
 
-from nirvis import graphs
 from nirvis.arrays import Floats, Pixels
-from nirvis.checkpoint import Tensors
 from nirvis.faces import ALIGNMENTS, Crop
 from nirvis.models.encoder import Encoder
-from nirvis.runtime import Network
-from nirvis.weights import LIGHT_CNN, Preprocessing
+from nirvis.networks.runtime import Network
+from nirvis.networks.weights import LIGHT_CNN, Preprocessing
+
+if TYPE_CHECKING:
+    from onnx import ModelProto
+
+    from nirvis.networks.checkpoint import Tensors
 
 _MAX_SIDE = 1024
+_GPU_BATCH = 128
 
 
 class _Settings(msgspec.Struct, forbid_unknown_fields=True):
@@ -28,45 +34,68 @@ class _Settings(msgspec.Struct, forbid_unknown_fields=True):
 class OnnxEncoder(Encoder):
     """The graph's first output is the embedding.
 
-    `architecture` names one of `nirvis.graphs` if the graph is one, and so can be fine-tuned.
+    `architecture` names one of `networks.graphs` if the graph is one, and so can be fine-tuned.
     """
 
     kind = "onnx"
 
     def __init__(
         self,
-        model: onnx.ModelProto,
+        graph: "ModelProto | Network",
         preprocessing: Preprocessing,
         architecture: str | None = None,
         digest: str | None = None,
     ) -> None:
-        self.network = Network(model.SerializeToString())
+        self.network = graph if isinstance(graph, Network) else Network(graph.SerializeToString())
         self.preprocessing = preprocessing
         self.architecture = architecture
         self.alignment = ALIGNMENTS[preprocessing.alignment]
         self.digest = digest or hashlib.sha256(self.network.graph).hexdigest()
-        self._channels, self._size, self._channels_last = _input_layout(model)
+        self.channels, self._size, self._channels_last = _layout(self.network.shape)
+        self._mean, self._std = (
+            np.array(values, np.float32).reshape(-1, 1, 1)
+            for values in (preprocessing.mean, preprocessing.std)
+        )
+        if max(len(self._mean), len(self._std)) > self.channels:
+            raise ValueError("it takes one channel, so one mean and one std")
+        if self.network.is_on_gpu:
+            self.batch = _GPU_BATCH
 
     @classmethod
-    def from_tensors(cls, architecture: str, tensors: Tensors, digest: str | None = None) -> Self:
-        preprocessing = LIGHT_CNN if architecture.startswith("lightcnn") else Preprocessing()
-        return cls(graphs.recogniser(architecture, tensors), preprocessing, architecture, digest)
+    def from_tensors(cls, architecture: str, tensors: "Tensors", digest: str | None = None) -> Self:
+        from nirvis.networks.graphs import recogniser
 
-    def model(self) -> onnx.ModelProto:
+        preprocessing = LIGHT_CNN if architecture.startswith("lightcnn") else Preprocessing()
+        return cls(recogniser(architecture, tensors), preprocessing, architecture, digest)
+
+    def model(self) -> "ModelProto":
+        import onnx
+
         return onnx.load_from_string(self.network.graph)
 
-    def batch_of(self, pixels: Pixels) -> Floats:
-        """One crop's pixels as the graph takes them."""
-        if self._size and self._size != pixels.shape[:2]:
-            pixels = np.asarray(cv2.resize(pixels, self._size[::-1]), np.uint8)
-        batch = np.empty((1, self._channels, *pixels.shape[:2]), np.float32)
-        batch[0] = pixels if pixels.ndim == 2 else pixels.transpose(2, 0, 1)
-        batch -= self.preprocessing.mean
-        batch /= self.preprocessing.std
-        return np.ascontiguousarray(batch.transpose(0, 2, 3, 1)) if self._channels_last else batch
+    def stacked(self, crops: Sequence[Pixels]) -> Pixels:
+        """The crops' bytes as N×C×H×W, at the graph's size and in its order of channels."""
+        size = self._size or crops[0].shape[:2]
+        batch = np.empty((len(crops), self.channels, *size), np.uint8)
+        for row, pixels in zip(batch, crops, strict=True):
+            if pixels.shape[:2] != size:
+                pixels = np.asarray(cv2.resize(pixels, size[::-1]), np.uint8)
+            if pixels.ndim == 3 and self.channels == 1:
+                pixels = np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), np.uint8)
+            row[:] = pixels if pixels.ndim == 2 else pixels.transpose(2, 0, 1)
+        return batch[:, ::-1] if self.preprocessing.channels == "bgr" else batch
+
+    def batch_of(self, crops: Sequence[Pixels]) -> Floats:
+        """The crops as the graph takes them."""
+        batch = self.stacked(crops) - self._mean
+        batch /= self._std
+        return batch.transpose(0, 2, 3, 1) if self._channels_last else batch
 
     def encode(self, crop: Crop) -> Floats:
-        return self.network(self.batch_of(crop.pixels))[0].ravel().astype(np.float32)
+        return self.encode_many([crop])[0]
+
+    def encode_many(self, crops: Sequence[Crop]) -> Floats:
+        return self.network.each(self.batch_of([crop.pixels for crop in crops])).astype(np.float32)
 
     def to_files(self) -> dict[str, bytes]:
         settings = msgspec.json.encode(_Settings(self.preprocessing, self.architecture))
@@ -74,45 +103,20 @@ class OnnxEncoder(Encoder):
 
     @classmethod
     def from_files(cls, files: dict[str, bytes], digest: str) -> Self:
+        from nirvis.networks.graphs import ARCHITECTURES
+        from nirvis.networks.surgery import parse_graph
+
         settings = msgspec.json.decode(files["encoder.json"], type=_Settings)
-        if settings.architecture not in (None, *graphs.ARCHITECTURES):
+        if settings.architecture not in (None, *ARCHITECTURES):
             raise ValueError(f"unknown architecture {settings.architecture!r}")
         model = parse_graph(files["encoder.onnx"])
         return cls(model, settings.preprocessing, settings.architecture, digest)
 
 
-def parse_graph(data: bytes) -> onnx.ModelProto:
-    """Parse a graph from a user's file, refusing one that would read other files."""
-    model = onnx.load_from_string(data)
-    if any(t.external_data or t.data_location == t.EXTERNAL for t in _tensors_in(model)):
-        raise ValueError("it keeps weights in other files; save it as a single file")
-    return model
-
-
-def _tensors_in(message: Any) -> Iterator[onnx.TensorProto]:
-    if isinstance(message, onnx.TensorProto):
-        yield message
-        return
-    for field, value in message.ListFields():
-        if field.message_type is not None:
-            for child in [value] if hasattr(value, "ListFields") else value:
-                yield from _tensors_in(child)
-
-
-def _input_layout(model: onnx.ModelProto) -> tuple[int, tuple[int, int] | None, bool]:
+def _layout(shape: list[int]) -> tuple[int, tuple[int, int] | None, bool]:
     """The channels, the height and width if they are fixed, and whether channels come last."""
-    shape = [dim.dim_value for dim in graphs.picture_input(model).type.tensor_type.shape.dim]
     channels_last = len(shape) == 4 and shape[3] in (1, 3)
     if len(shape) != 4 or max(shape) > _MAX_SIDE or not (channels_last or shape[1] in (1, 3)):
         raise ValueError(f"its input has the shape {shape}, which is not a batch of faces")
     channels, height, width = (shape[3], *shape[1:3]) if channels_last else shape[1:]
     return channels, (height, width) if height and width else None, channels_last
-
-
-def usual_preprocessing(model: onnx.ModelProto) -> Preprocessing:
-    """What recognisers of this graph's shape conventionally take."""
-    if _input_layout(model)[0] == 1:
-        return LIGHT_CNN
-    name = graphs.picture_input(model).name
-    scales_itself = any(node.op_type == "Sub" and name in node.input for node in model.graph.node)
-    return Preprocessing(mean=0.0, std=1.0) if scales_itself else Preprocessing()

@@ -1,9 +1,9 @@
-"""Export a model to ONNX, if asked with 8-bit weights that are checked against the float ones."""
+"""Give a network 8-bit weights, and check them against the float ones."""
 
 import logging
 import tempfile
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,38 +11,21 @@ from typing import Any
 import numpy as np
 import onnx
 
-from nirvis import graphs
 from nirvis.arrays import Floats, unit
 from nirvis.errors import NirvisError, attempt
 from nirvis.faces import Crop, Picture, Source, main_face
-from nirvis.files import PathLike, require_writable
-from nirvis.models.export import embedding_graph, network_of, write_onnx
-from nirvis.models.load import ModelLike, load_model
 from nirvis.models.onnx_encoder import OnnxEncoder
+from nirvis.models.onnx_file import embedding_graph
+from nirvis.networks import surgery
+from nirvis.networks.runtime import save_optimised
 from nirvis.parallel import threaded
-from nirvis.runtime import save_folded
 
 _FEWEST_FACES, _MOST_FACES = 8, 200
 _MEAN_COSINE, _WORST_COSINE = 0.99, 0.97
 
 
-def export(
-    model: ModelLike, out: PathLike, *, int8: Sequence[Picture] | None = None
-) -> float | None:
-    """Write a plain ONNX file. `int8` gives pictures to quantise it on, and to check it on.
-
-    Returns the mean cosine between the int8 and float embeddings on pictures kept for that check.
-    """
-    loaded, cosine = load_model(model), None
-    require_writable(Path(out), ".onnx")
-    if int8 is not None:
-        encoder, cosine = _quantised(network_of(loaded, "exported to ONNX"), int8)
-        loaded = replace(loaded, encoder=encoder)
-    write_onnx(loaded, Path(out))
-    return cosine
-
-
-def _quantised(encoder: OnnxEncoder, pictures: Sequence[Picture]) -> tuple[OnnxEncoder, float]:
+def quantised(encoder: OnnxEncoder, pictures: Sequence[Picture]) -> tuple[OnnxEncoder, float]:
+    """With the mean cosine to the float embeddings, on pictures kept for that check."""
     sources = map(Source.of, pictures[:: 1 + len(pictures) // _MOST_FACES])
     found = threaded(partial(attempt, partial(main_face, alignment=encoder.alignment)), sources)
     crops = [crop for crop in found if isinstance(crop, Crop)]
@@ -56,7 +39,7 @@ def _quantised(encoder: OnnxEncoder, pictures: Sequence[Picture]) -> tuple[OnnxE
         return unit(np.array(list(threaded(which.encode, checking))))
 
     expected, best = vectors(encoder), -1.0
-    for graph in _candidates(encoder, [encoder.batch_of(crop.pixels) for crop in tuning]):
+    for graph in _candidates(encoder, [encoder.batch_of([crop.pixels]) for crop in tuning]):
         candidate = OnnxEncoder(graph, encoder.preprocessing)
         cosines = (vectors(candidate) * expected).sum(axis=1)
         if cosines.mean() >= _MEAN_COSINE and cosines.min() >= _WORST_COSINE:
@@ -68,12 +51,29 @@ def _quantised(encoder: OnnxEncoder, pictures: Sequence[Picture]) -> tuple[OnnxE
     )
 
 
+@contextmanager
+def _without_advice() -> Iterator[None]:
+    """The quantiser logs each tensor to the root logger, which would also give that a handler."""
+    root, handler = logging.getLogger(), logging.NullHandler()
+
+    def is_from_elsewhere(record: logging.LogRecord) -> bool:
+        return "onnxruntime" not in Path(record.pathname).parts
+
+    root.addFilter(is_from_elsewhere)
+    root.addHandler(handler)
+    try:
+        yield
+    finally:
+        root.removeHandler(handler)
+        root.removeFilter(is_from_elsewhere)
+
+
 def _candidates(encoder: OnnxEncoder, batches: list[Floats]) -> Iterator[onnx.ModelProto]:
     """The faster way first: all layers in 8 bits, then only the dense ones."""
     from onnxruntime import quantization
 
     graph = embedding_graph(encoder)
-    name = graphs.picture_input(graph).name
+    name = surgery.picture_input(graph).name
 
     class Batches(quantization.CalibrationDataReader):  # type: ignore[misc]
         rest = iter(batches)
@@ -95,11 +95,8 @@ def _candidates(encoder: OnnxEncoder, batches: list[Floats]) -> Iterator[onnx.Mo
     has_norms = any(node.op_type == "LayerNormalization" for node in graph.graph.node)
     with tempfile.TemporaryDirectory() as folder:
         source, result = Path(folder, "float.onnx"), Path(folder, "int8.onnx")
-        save_folded(graph.SerializeToString(), source)
+        save_optimised(graph.SerializeToString(), source, portable=True)
         for way in [dense] if has_norms else [whole, dense]:
-            logging.disable(logging.WARNING)  # It advises on every tensor that it leaves alone.
-            try:
+            with _without_advice():
                 way(source, result, per_channel=True)
-            finally:
-                logging.disable(logging.NOTSET)
             yield onnx.load(result)

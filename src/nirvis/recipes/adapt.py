@@ -5,13 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from nirvis import graphs
 from nirvis.datasets import Sample, people_of, set_aside
-from nirvis.decision.calibration import Faces, calibrated
 from nirvis.defaults import DEFAULT_MODEL
-from nirvis.models import Encoder, Model, OnnxEncoder, load_model
-from nirvis.models.export import network_of
-from nirvis.recipes.recipe import DeepRecipe, Figures, Rate, figures
+from nirvis.models import OnnxEncoder, load_model
+from nirvis.models.onnx_file import network_of
+from nirvis.networks import graphs
+from nirvis.recipes.check import check_of
+from nirvis.recipes.recipe import DeepRecipe, Findings, Fitted, Rate
 from nirvis.recipes.workspace import Workspace
 
 _EPOCHS = 8
@@ -25,33 +25,18 @@ class Adapt(DeepRecipe, frozen=True, kw_only=True):
     backbone: str = DEFAULT_MODEL
     learning_rate: Rate = 1e-4
 
-    def fit(self, samples: Sequence[Sample], workspace: Workspace) -> Encoder:
-        """Just what `train` would hand back, so that an evaluation measures that."""
-        return self.model(samples, workspace).encoder
-
-    def model(self, samples: Sequence[Sample], workspace: Workspace) -> Model:
+    def fit(self, samples: Sequence[Sample], workspace: Workspace) -> Fitted:
         start = load_model(self.backbone)
         untuned = network_of(start, "adapted")
         learnt, aside = set_aside(list(workspace.crops(samples, untuned.alignment)), self.seed)
         tuned = self._tuned(untuned, learnt, workspace)
-
-        def faces_by(encoder: Encoder) -> Faces:
-            return workspace.faces(workspace.embed(encoder, aside), encoder.alignment)
-
-        before = figures(faces_by(untuned), start.thresholds)
-        for share in (*_SHARES, 0):
-            encoder = _between(untuned, tuned, share) if share else untuned
-            faces = faces_by(encoder)
-            thresholds = calibrated(faces, start.thresholds)
-            if _is_no_worse(after := figures(faces, thresholds), before):
-                break
-        verdict = (
-            f"Tuned on the other {len(people_of(learnt))} people."
-            if share
-            else f"Tuning did worse on them, so the weights stay those of {Path(start.name).name}."
-        )
-        check = {"people": len(people_of(aside)), "before": before, "after": after}
-        return Model(encoder, thresholds, {"check": check | {"verdict": verdict}})
+        findings = Findings(f"Tuned on the other {len(people_of(learnt))} people.")
+        for share in _SHARES:
+            fitted = Fitted(_between(untuned, tuned, share), start, aside, findings)
+            if not check_of(self, fitted, aside, workspace).losses():
+                return fitted
+        remark = f"Tuning did worse on them, so the weights stay those of {Path(start.name).name}."
+        return Fitted(untuned, start, aside, Findings(remark))
 
     def _tuned(
         self, start: OnnxEncoder, samples: Sequence[Sample], workspace: Workspace
@@ -73,8 +58,3 @@ def _between(start: OnnxEncoder, end: OnnxEncoder, share: float) -> OnnxEncoder:
     old, new = graphs.tensors_of(start.model()), graphs.tensors_of(end.model())
     mixed = {name: old[name] + np.float32(share) * (new[name] - old[name]) for name in old}
     return OnnxEncoder.from_tensors(start.architecture, mixed)
-
-
-def _is_no_worse(after: Figures, before: Figures) -> bool:
-    keys = "right_names", "rank1", "vr_at_1_percent"
-    return all((after[key] or 0) >= (before[key] or 0) for key in keys)

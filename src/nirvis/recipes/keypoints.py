@@ -2,8 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 import msgspec
 import numpy as np
@@ -17,10 +16,10 @@ from nirvis.keypoints.dsift import LENGTH
 from nirvis.keypoints.fcbf import select, select_keypoints
 from nirvis.keypoints.points import POINT_SETS, PointSet
 from nirvis.keypoints.subspace import fit_projection
-from nirvis.models import Encoder, Model
+from nirvis.models import Encoder
 from nirvis.models.keypoint_encoder import KeypointEncoder, alignment_for, describe
 from nirvis.parallel import threaded
-from nirvis.recipes.recipe import Count, Recipe
+from nirvis.recipes.recipe import Count, Findings, Fitted, Recipe, Selection
 from nirvis.recipes.workspace import Workspace
 
 Fraction = Annotated[float, msgspec.Meta(ge=0, le=1)]
@@ -47,12 +46,20 @@ class Keypoints(Recipe, frozen=True, kw_only=True):
     compress: bool = False
     """Take the logarithm of the pixels, and the square root of the descriptors."""
 
-    def fit(self, samples: Sequence[Sample], workspace: Workspace) -> Encoder:
-        features = self._selected(samples, workspace)
+    # More people give LDA more dimensions and so lower impostor scores, which is the safe side.
+    refits: ClassVar[bool] = True
+
+    def fit(self, samples: Sequence[Sample], workspace: Workspace) -> Fitted:
+        features, selection = self._every_feature().ravel(), None
+        if self.selection != "none":
+            fixed = () if self.select_in_fold else workspace.development
+            chosen_on = tuple(self._with_faces(fixed or samples, workspace))
+            features, selection = workspace.once(Keypoints._select, self, chosen_on, workspace)
         samples = self._with_faces(samples, workspace)
         x = self._matrix(samples, features, workspace)
         mean, projection = fit_projection(x, _labels(samples), self.energy, self.shrinkage)
-        return KeypointEncoder(self.alignment, self.compress, features, mean, projection)
+        encoder = KeypointEncoder(self.alignment, self.compress, features, mean, projection)
+        return Fitted(encoder, findings=Findings(selection=selection))
 
     def embed(self, encoder: Encoder, samples: Sequence[Sample], workspace: Workspace) -> Vectors:
         assert isinstance(encoder, KeypointEncoder)
@@ -64,47 +71,27 @@ class Keypoints(Recipe, frozen=True, kw_only=True):
             vectors.update(zip(part, unit(projected), strict=True))
         return vectors
 
-    def model(self, samples: Sequence[Sample], workspace: Workspace) -> Model:
-        """LDA gains from every person, so once the thresholds are set it is fitted again on all.
-
-        More people give it more dimensions and so lower impostor scores, which is the safe side.
-        """
-        recipe = msgspec.structs.replace(self, select_in_fold=True)
-        return replace(
-            Recipe.model(recipe, samples, workspace), encoder=recipe.fit(samples, workspace)
-        )
-
     def _with_faces(self, samples: Sequence[Sample], workspace: Workspace) -> list[Sample]:
         return list(
             workspace.crops(samples, alignment_for(self.alignment, POINT_SETS[self.points]))
         )
 
-    def _selected(self, samples: Sequence[Sample], workspace: Workspace) -> Integers:
-        keypoints = POINT_SETS[self.points]
-        every_feature = keypoints[:, None] * LENGTH + np.arange(LENGTH)
-        if self.selection == "none":
-            return every_feature.ravel()
-        if workspace.development and not self.select_in_fold:
-            samples = workspace.development
-        samples = self._with_faces(samples, workspace)
+    def _every_feature(self) -> Integers:
+        return POINT_SETS[self.points][:, None] * LENGTH + np.arange(LENGTH)
 
-        def learn() -> tuple[Integers, float]:
-            x = self._matrix(samples, every_feature.ravel(), workspace)
-            settings = _labels(samples), self.threshold, self.bins, self.count
-            began = time.perf_counter()
-            if self.selection == "features":
-                chosen = every_feature.ravel()[select(x.T, *settings)[0]]
-            else:
-                chosen = every_feature[select_keypoints(x.reshape(len(x), -1, LENGTH), *settings)]
-            return np.sort(chosen, axis=None), time.perf_counter() - began
-
-        features, seconds = workspace.keep("selection", (self, tuple(samples)), learn)
-        workspace.notes |= {
-            "selection_seconds": seconds,
-            "features": len(features),
-            "keypoints": np.unique(features // LENGTH).tolist(),
-        }
-        return features
+    def _select(
+        self, samples: Sequence[Sample], workspace: Workspace
+    ) -> tuple[Integers, Selection]:
+        every = self._every_feature()
+        x = self._matrix(samples, every.ravel(), workspace)
+        settings = _labels(samples), self.threshold, self.bins, self.count
+        began = time.perf_counter()
+        if self.selection == "features":
+            chosen = every.ravel()[select(x.T, *settings)[0]]
+        else:
+            chosen = every[select_keypoints(x.reshape(len(x), -1, LENGTH), *settings)]
+        features, seconds = np.sort(chosen, axis=None), time.perf_counter() - began
+        return features, Selection(len(features), np.unique(features // LENGTH).tolist(), seconds)
 
     def _matrix(
         self, samples: Sequence[Sample], features: Integers, workspace: Workspace
@@ -128,7 +115,7 @@ class Keypoints(Recipe, frozen=True, kw_only=True):
         self, samples: Sequence[Sample], group: PointSet, workspace: Workspace
     ) -> dict[Sample, Floats]:
         """Computed once for all folds and variants, and held at half precision for memory."""
-        known: dict[Sample, Floats] = workspace.keep(group, (self.alignment, self.compress), dict)
+        known = workspace.once(_descriptor_store, self.alignment, self.compress)[group]
         new = [sample for sample in samples if sample not in known]
         crops = workspace.crops(new, alignment_for(self.alignment, POINT_SETS[group]))
 
@@ -139,6 +126,10 @@ class Keypoints(Recipe, frozen=True, kw_only=True):
 
         known.update(zip(crops, threaded(compute, crops.values()), strict=True))
         return known
+
+
+def _descriptor_store(alignment: str, compress: bool) -> dict[PointSet, dict[Sample, Floats]]:
+    return {group: {} for group in _GROUPS}
 
 
 def _labels(samples: Sequence[Sample]) -> Integers:

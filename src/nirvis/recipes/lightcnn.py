@@ -12,12 +12,11 @@ import numpy as np
 
 from nirvis.arrays import Pixels
 from nirvis.datasets import Sample
-from nirvis.decision.calibration import calibrated
 from nirvis.errors import NirvisError
-from nirvis.faces import ALIGNMENTS, Source, main_face
+from nirvis.faces import ALIGNMENTS, VIS, Source, main_face
 from nirvis.media.folders import files_under
-from nirvis.models import Encoder, Model, load_model
-from nirvis.recipes.recipe import DeepRecipe, figures
+from nirvis.models import load_model
+from nirvis.recipes.recipe import DeepRecipe, Fitted
 from nirvis.recipes.workspace import Workspace
 
 _EPOCHS = 40
@@ -32,10 +31,7 @@ class Pretrain(DeepRecipe, frozen=True, kw_only=True):
     """A model to imitate. The pictures then need no names."""
     batch: Annotated[int, msgspec.Meta(ge=1, le=2**16)] = 32
 
-    def fit(self, samples: Sequence[Sample], workspace: Workspace) -> Encoder:
-        return self.model(samples, workspace).encoder
-
-    def model(self, samples: Sequence[Sample], workspace: Workspace) -> Model:
+    def fit(self, samples: Sequence[Sample], workspace: Workspace) -> Fitted:
         """Samples with an empty subject are unlabelled."""
         from nirvis.deep.backbone import Backbone, untrained_light_cnn
         from nirvis.deep.pretrain import Classification, Distillation
@@ -43,26 +39,20 @@ class Pretrain(DeepRecipe, frozen=True, kw_only=True):
 
         teacher = load_model(self.teacher) if self.teacher else None
         learnt, aside = self._split(samples)
-        targets = dict(workspace.prepare(teacher.embed, learnt)) if teacher else {}
+        targets = workspace.embedded(teacher, learnt) if teacher else {}
         learnt, crops = _crops_on_disk(list(targets) if teacher else learnt, workspace)
         backbone = Backbone(untrained_light_cnn(self.variant, self.width, self.seed))
         task: Task
         if teacher:
-            task = Distillation(backbone, crops, np.array([targets[sample] for sample in learnt]))
+            task = Distillation(
+                backbone, crops, np.array([targets[sample].vector for sample in learnt])
+            )
         else:
             labels = np.unique([sample.subject for sample in learnt], return_inverse=True)[1]
             task = Classification(backbone, crops, labels, self.seed)
         record = workspace.record("pretrain", (self, teacher and teacher.fingerprint), learnt)
         Trainer(task, self.schedule(_EPOCHS * len(learnt) / self.batch), record).run()
-
-        model = Model(backbone.encoder())
-        if faces := workspace.faces(workspace.embed(model.encoder, aside), model.encoder.alignment):
-            people = len({sample.subject for sample in faces})
-            if people >= 4:
-                model.thresholds = calibrated(faces, model.thresholds)
-            after = figures(faces, model.thresholds, "vis")
-            model.provenance["check"] = {"people": people, "after": after}
-        return model
+        return Fitted(backbone.encoder(), aside=aside)
 
     def _split(self, samples: Sequence[Sample]) -> tuple[list[Sample], list[Sample]]:
         """Set aside a fifth of the people who have several pictures, at most 300."""
@@ -90,7 +80,7 @@ def read_vis_folder(folder: Path) -> list[Sample]:
     if not folder.is_dir():
         raise NirvisError(f"{folder}: no such folder")
     return [
-        Sample(Source.of(file), "".join(file.relative_to(folder).parts[:-1][:1]), "vis")
+        Sample(Source.of(file), "".join(file.relative_to(folder).parts[:-1][:1]), VIS)
         for file in files_under(folder)
     ]
 

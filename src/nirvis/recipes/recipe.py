@@ -1,14 +1,13 @@
-"""A Recipe turns training samples into a Model."""
+"""A Recipe turns training samples into an encoder. It has one duty, `fit`."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 
 import msgspec
 
-from nirvis.datasets import Sample, people_of, set_aside
-from nirvis.datasets.scoring import Vectors, compare_in_turn
-from nirvis.decision import Thresholds
-from nirvis.decision.calibration import Faces, calibrated, right_names
+from nirvis.datasets import Sample
+from nirvis.datasets.scoring import Vectors
 from nirvis.models import Encoder, Model
 from nirvis.recipes.workspace import Workspace
 
@@ -19,7 +18,45 @@ Count = Annotated[int, msgspec.Meta(ge=1, le=10**8)]
 Rate = Annotated[float, msgspec.Meta(gt=0, le=10**6)]
 Weight = Annotated[float, msgspec.Meta(ge=0, le=10**6)]
 
-Figures = dict[str, Any]
+
+class Selection(msgspec.Struct, frozen=True):
+    """What FCBF kept."""
+
+    features: int
+    keypoints: list[int]
+    seconds: float
+
+
+class Legibility(msgspec.Struct, frozen=True):
+    """How plainly a picture's modality shows in some vectors."""
+
+    accuracy: float
+    """Of a linear classifier on people whom it didn't learn from, with modalities weighed alike."""
+    variance: float
+    """The share that the modality explains."""
+
+
+class Findings(msgspec.Struct, frozen=True):
+    """What a fit has to tell, beside its encoder."""
+
+    remark: str = ""
+    selection: Selection | None = None
+    spectrum: dict[str, Legibility] = {}
+    """For each of IDR's subspaces."""
+
+
+@dataclass(frozen=True)
+class Fitted:
+    encoder: Encoder
+    start: Model | None = None
+    """The trained model that it began from, and is checked against."""
+    aside: Sequence[Sample] = ()
+    """Those of the given samples that it kept out of the training."""
+    findings: Findings = field(default_factory=Findings)
+
+    @staticmethod
+    def of(result: "Encoder | Fitted") -> "Fitted":
+        return result if isinstance(result, Fitted) else Fitted(result)
 
 
 class Recipe(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -27,22 +64,21 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
 
     seed: Annotated[int, msgspec.Meta(ge=0, lt=2**32)] = 0
 
-    def fit(self, samples: Sequence[Sample], workspace: Workspace) -> Encoder:
+    refits: ClassVar[bool] = False
+    """Once the thresholds are measured, it is safe to fit again on everyone."""
+
+    @property
+    def sets_people_aside(self) -> bool:
+        """If not, `train` keeps some from `fit`, to measure thresholds on."""
+        return False
+
+    def fit(self, samples: Sequence[Sample], workspace: Workspace) -> Encoder | Fitted:
         """Learn from these samples alone."""
         raise NotImplementedError
 
     def embed(self, encoder: Encoder, samples: Sequence[Sample], workspace: Workspace) -> Vectors:
         """The vectors of an encoder from `fit`. A recipe may know a shorter way to them."""
         return workspace.embed(encoder, samples)
-
-    def model(self, samples: Sequence[Sample], workspace: Workspace) -> Model:
-        """An encoder with thresholds from people whom it was not fitted on."""
-        learnt, aside = set_aside(samples, self.seed)
-        encoder = self.fit(learnt, workspace)
-        faces = workspace.faces(self.embed(encoder, aside, workspace), encoder.alignment)
-        thresholds = calibrated(faces, Thresholds())
-        check = {"people": len(people_of(aside)), "after": figures(faces, thresholds)}
-        return Model(encoder, thresholds, {"check": check})
 
 
 class DeepRecipe(Recipe, frozen=True, kw_only=True):
@@ -56,6 +92,10 @@ class DeepRecipe(Recipe, frozen=True, kw_only=True):
     """By default a hundredth of the first, as in the IDR paper."""
     optimiser: Literal["adamw", "sgd"] = "adamw"
 
+    @property
+    def sets_people_aside(self) -> bool:
+        return True
+
     def schedule(self, default_steps: float) -> "Schedule":
         from nirvis.deep.trainer import Schedule
 
@@ -68,22 +108,3 @@ class DeepRecipe(Recipe, frozen=True, kw_only=True):
             self.optimiser,
             self.seed,
         )
-
-
-def figures(faces: Faces, thresholds: Thresholds, probe_modality: str = "nir") -> Figures:
-    """How well these samples match each other's VIS pictures.
-
-    No EER: on a few people it turns on one or two hopeless pictures.
-    """
-    found: Figures = dict.fromkeys(["right_names", "interval", "rank1", "vr_at_1_percent"])
-    if named := right_names(faces, thresholds, probe_modality):
-        found |= {"right_names": named.share, "interval": [named.low, named.high]}
-    enrolled = [sample for sample in faces if sample.modality == "vis"]
-    probes = [sample for sample in faces if sample.modality == probe_modality]
-    if enrolled and probes:
-        vectors = {sample: face.vector for sample, face in faces.items()}
-        comparison = compare_in_turn(enrolled, probes, vectors)
-        roc = comparison.roc()
-        found["rank1"] = float(comparison.cmc()[0]) if len(roc.genuine) else None
-        found["vr_at_1_percent"] = roc.verification_rate(0.01)
-    return found

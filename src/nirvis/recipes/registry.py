@@ -1,7 +1,6 @@
 """Recipes by name, or from a TOML file that changes a named one's settings."""
 
 import os
-import tomllib
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -9,12 +8,12 @@ import msgspec
 
 from nirvis.defaults import DEFAULT_RECIPE
 from nirvis.errors import NirvisError
-from nirvis.files import PathLike, read_text
 from nirvis.recipes.adapt import Adapt
 from nirvis.recipes.idr import Idr
 from nirvis.recipes.keypoints import Keypoints
 from nirvis.recipes.lightcnn import Pretrain
 from nirvis.recipes.recipe import Recipe
+from nirvis.storage.files import PathLike, read_toml
 
 RecipeLike = Recipe | PathLike
 R = TypeVar("R", bound=Recipe)
@@ -26,6 +25,7 @@ _PAPER_IDR: dict[str, Any] = {
     "optimiser": "sgd",
     "backbone_rate": 1.0,
     "augmentation": "shifted",
+    "warm": False,
 }
 
 RECIPES: dict[str, Recipe] = {
@@ -36,7 +36,7 @@ RECIPES: dict[str, Recipe] = {
     **{f"idrm-{d}": Idr(dimensions=d, maxout=False) for d in (64, 128)},
     **{f"idr-{d}": Idr(dimensions=d) for d in (64, 128)},
     **{f"idr-{d}-paper": Idr(dimensions=d, **_PAPER_IDR) for d in (64, 128)},
-    "idr-warm": Idr(warm=True, learning_rate=1e-5, backbone_rate=7.0, augmentation="mostly_plain"),
+    "idr-warm": Idr(),
     "lightcnn": Pretrain(),
     "lightcnn-paper": Pretrain(steps=4_000_000, optimiser="sgd"),
 }
@@ -70,10 +70,7 @@ def _changed(recipe: R, settings: dict[str, Any], label: str) -> R:
 
 
 def _from_file(path: Path) -> Recipe:
-    try:
-        settings = tomllib.loads(read_text(path))
-    except (ValueError, RecursionError) as error:
-        raise NirvisError(f"{path}: not valid TOML ({error})") from error
+    settings = read_toml(path)
     name = settings.pop("recipe", None)
     if not isinstance(name, str) or name not in RECIPES:
         raise NirvisError(

@@ -8,22 +8,23 @@ from typing import Any
 
 import msgspec
 
-from nirvis.database import is_database
 from nirvis.datasets import Dataset, DatasetLike, Sample, load_dataset, people_of
 from nirvis.decision.calibration import calibrated
 from nirvis.defaults import DEFAULT_MODEL, DEFAULT_RECIPE
 from nirvis.errors import NirvisError, count_unreadable
-from nirvis.files import PathLike, atomic_write, require_writable
 from nirvis.gallery import Gallery
 from nirvis.models import Model, ModelLike, load_model
+from nirvis.networks.weights import sha256_of
 from nirvis.parallel import is_leader
 from nirvis.progress import log
+from nirvis.recipes.check import model_by
 from nirvis.recipes.lightcnn import Pretrain, read_vis_folder
 from nirvis.recipes.recipe import Recipe
 from nirvis.recipes.registry import RecipeLike, load_recipe
 from nirvis.recipes.workspace import Workspace
 from nirvis.review.learning import dataset_of
-from nirvis.weights import sha256_of
+from nirvis.storage.database import is_database
+from nirvis.storage.files import PathLike, atomic_write, require_writable
 
 _RECORDED_PICTURES = 50_000
 
@@ -42,18 +43,18 @@ def train(
     With `out` the model is saved there, and an interrupted run resumes.
     """
     chosen = load_recipe(recipe, backbone=backbone and str(backbone))
-    samples = list(training_set(dataset).training_samples(fold))
+    samples = list(dataset_from(dataset, for_training=True).training_samples(fold))
     return _trained(chosen, samples, out)
 
 
-def training_set(source: DatasetLike | Gallery, **options: Any) -> Dataset:
-    """`load_dataset`, which also takes a gallery or its file."""
+def dataset_from(source: DatasetLike | Gallery, *, for_training: bool, **options: Any) -> Dataset:
+    """`load_dataset`, which also takes a gallery or its file. Training needs two modalities."""
     if isinstance(source, Gallery):
-        return dataset_of(source)
+        return dataset_of(source, for_training=for_training)
     if isinstance(source, str | os.PathLike) and is_database(Path(source)):
         with Gallery(source, create=False) as gallery:
-            return dataset_of(gallery)
-    return load_dataset(source, **options)
+            return dataset_of(gallery, for_training=for_training)
+    return load_dataset(source, photos_will_do=not for_training, **options)
 
 
 def pretrain(
@@ -72,18 +73,19 @@ def pretrain(
 
 
 def calibrate(
-    dataset: DatasetLike, model: ModelLike = DEFAULT_MODEL, *, out: PathLike | None = None
+    dataset: DatasetLike | Gallery, model: ModelLike = DEFAULT_MODEL, *, out: PathLike | None = None
 ) -> Model:
     """The same model with thresholds measured on a data set. Galleries made with it stay valid.
 
+    A gallery that keeps its faces will do, and so will a plain folder of people's photos.
     People whom the model was trained on are left out, as they would make the thresholds too lax.
     """
-    loaded, samples = load_model(model), list(load_dataset(dataset).samples)
+    loaded, samples = load_model(model), list(dataset_from(dataset, for_training=False).samples)
     workspace, seen = _workspace(out), seen_people(loaded, samples)
     unseen = [sample for sample in samples if sample.subject not in seen]
     if not unseen:
         raise NirvisError(f"{loaded.name}: was trained on these people; calibrate it on others")
-    embedded = workspace.prepare(loaded.embed_main, unseen)
+    embedded = workspace.embedded(loaded, unseen).items()
     faces = {sample: replace(face, modality=sample.modality) for sample, face in embedded}
     provenance = loaded.provenance | {"unreadable": count_unreadable(workspace.failures.values())}
     result = Model(loaded.encoder, calibrated(faces, loaded.thresholds), provenance)
@@ -142,7 +144,7 @@ def _save(model: Model, out: Path) -> None:
 
 def _trained(recipe: Recipe, samples: list[Sample], out: PathLike | None) -> Model:
     workspace = _workspace(out)
-    model = recipe.model(samples, workspace)
+    model = model_by(recipe, samples, workspace)
     settings = msgspec.to_builtins(recipe)
     marks = set(_marks(samples[:_RECORDED_PICTURES]).values())
     for key in settings.keys() & {"backbone", "teacher"}:

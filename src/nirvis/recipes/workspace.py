@@ -1,11 +1,11 @@
 """What folds and recipes share, prepared once."""
 
 import hashlib
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, TypeVarTuple
 
 from nirvis.arrays import unit
 from nirvis.datasets import Sample
@@ -14,12 +14,14 @@ from nirvis.datasets.scoring import Vectors
 from nirvis.decision import Embedded
 from nirvis.decision.calibration import Faces
 from nirvis.errors import InputError, attempt
-from nirvis.faces import Alignment, Crop, main_face
-from nirvis.models import Encoder
-from nirvis.parallel import spread, threaded
+from nirvis.faces import VIS, Alignment, Crop, main_face
+from nirvis.models import Model
+from nirvis.models.encoder import Encoder, encoded
+from nirvis.parallel import spread
 from nirvis.progress import log, track
 
 T = TypeVar("T")
+Arguments = TypeVarTuple("Arguments")
 
 _FAILURES_SHOWN = 10
 
@@ -31,17 +33,18 @@ class Workspace:
         self.folder = folder
         self.development = development
         self.failures: dict[Sample, InputError] = {}
-        self.notes: dict[str, Any] = {}
-        """What the last fit has to report beside its encoder."""
         self._crops: dict[Alignment, dict[Sample, Crop | None]] = {}
-        self._kept: dict[str, tuple[Hashable, Any]] = {}
+        self._made: dict[Callable[..., Any], tuple[object, Any]] = {}
 
-    def keep(self, slot: str, key: Hashable, make: Callable[[], T]) -> T:
-        """What `make` returned for this key. A slot holds one value, to bound the memory."""
-        if slot not in self._kept or self._kept[slot][0] != key:
-            self._kept.pop(slot, None)
-            self._kept[slot] = key, make()
-        value: T = self._kept[slot][1]
+    def once(self, make: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
+        """`make(*arguments)`, which the next fold or row that asks for the same is spared.
+
+        Only each function's last result is kept, to bound the memory.
+        """
+        if make not in self._made or self._made[make][0] != arguments:
+            self._made.pop(make, None)
+            self._made[make] = arguments, make(*arguments)
+        value: T = self._made[make][1]
         return value
 
     def prepare(
@@ -49,6 +52,15 @@ class Workspace:
     ) -> Iterable[tuple[Sample, T]]:
         """Apply `function` to each sample's source, noting the failures and yielding the rest."""
         results = spread(partial(attempt, function), (sample.source for sample in samples))
+        return self._successes(samples, results)
+
+    def embedded(self, model: Model, samples: Sequence[Sample]) -> Faces:
+        """The faces as a finished model sees them. No crop is kept."""
+        return dict(self._successes(samples, model.main_faces(s.source for s in samples)))
+
+    def _successes(
+        self, samples: Sequence[Sample], results: Iterable[T | InputError]
+    ) -> Iterable[tuple[Sample, T]]:
         for sample, result in zip(samples, track(results, "Faces", len(samples)), strict=True):
             if not isinstance(result, InputError):
                 yield sample, result
@@ -76,13 +88,21 @@ class Workspace:
 
     def embed(self, encoder: Encoder, samples: Sequence[Sample]) -> Vectors:
         crops = self.crops(samples, encoder.alignment)
-        vectors = threaded(encoder.encode, (crop.without_margin() for crop in crops.values()))
+        vectors = encoded(encoder, (crop.without_margin() for crop in crops.values()))
         return dict(zip(crops, map(unit, vectors), strict=True))
 
-    def faces(self, vectors: Vectors, alignment: Alignment) -> Faces:
-        """These vectors with what a decision needs to know of their pictures."""
+    def faces(self, vectors: Vectors, alignment: Alignment, *, told: bool = True) -> Faces:
+        """These vectors with what a decision needs to know of their pictures.
+
+        Unless it is `told` their modalities, it knows only which are in colour.
+        """
         return {
-            sample: Embedded(vectors[sample], sample.modality, crop.box, crop.quality)
+            sample: Embedded(
+                vectors[sample],
+                sample.modality if told else VIS if crop.natural else None,
+                crop.box,
+                crop.quality,
+            )
             for sample, crop in self.crops(list(vectors), alignment).items()
         }
 

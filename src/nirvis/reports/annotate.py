@@ -15,11 +15,11 @@ from PIL import Image, ImageDraw, ImageFont
 from nirvis.arrays import Array
 from nirvis.decision import Identification
 from nirvis.errors import InputError
-from nirvis.files import atomic_write, require_writable
 from nirvis.media.feed import every_frame
 from nirvis.media.frame import Frame
 from nirvis.reports.display import jpeg, shown
 from nirvis.reports.words import verdict
+from nirvis.storage.files import atomic_write, require_writable
 from nirvis.tracking import Trail
 
 _NAMED, _UNKNOWN = "#5bd18b", "#ffc24b"

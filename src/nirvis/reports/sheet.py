@@ -7,9 +7,9 @@ import jinja2
 
 from nirvis.decision import Identification
 from nirvis.errors import InputError
-from nirvis.files import atomic_write, require_writable
 from nirvis.reports.display import data_address
 from nirvis.reports.words import against, verdict
+from nirvis.storage.files import atomic_write, require_writable
 from nirvis.tracking import Track
 
 

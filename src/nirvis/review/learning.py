@@ -7,7 +7,9 @@ from nirvis.datasets import Dataset, Sample
 from nirvis.datasets.dataset import FEWEST_TO_TRAIN
 from nirvis.decision import Who
 from nirvis.errors import NirvisError
+from nirvis.faces import NIR, VIS
 from nirvis.gallery import Gallery
+from nirvis.gallery.store import TemplateInfo
 from nirvis.gallery.templates import patch_source
 from nirvis.review.visits import Visits
 
@@ -41,36 +43,36 @@ def readiness(gallery: Gallery) -> Readiness:
     return Readiness(len(ready), sum(len(confirmed[who]) for who in ready))
 
 
-def dataset_of(gallery: Gallery) -> Dataset:
+def dataset_of(gallery: Gallery, *, for_training: bool = True) -> Dataset:
     """Colour photos are one side, and all that cameras saw the other.
 
-    People whom no camera has seen are left out, as they teach nothing about the cameras.
+    Training leaves out the people whom no camera has seen, as they teach nothing about cameras.
     """
     name, visits, confirmed = str(gallery.path), Visits(gallery), _confirmed(gallery)
     if not gallery.keeps_faces:
-        raise NirvisError(f"{name}: keeps no faces to train on; see `nirvis gallery faces`")
-    enrolled: dict[Who, list[tuple[int, bool]]] = {}
+        raise NirvisError(f"{name}: keeps no faces to learn from; see `nirvis gallery faces`")
+    enrolled: dict[Who, list[TemplateInfo]] = {}
     for info in gallery.templates():
         if info.has_face:
-            enrolled.setdefault(info.who, []).append((info.template, info.modality == "vis"))
+            enrolled.setdefault(info.who, []).append(info)
     samples, usable = [], 0
     for who, templates in enrolled.items():
-        photos = [template for template, is_photo in templates if is_photo][:_PHOTOS]
-        frames = [template for template, is_photo in templates if not is_photo][:_PHOTOS]
-        if not (photos and (frames or who in confirmed)):
+        photos = [info for info in templates if info.modality == VIS][:_PHOTOS]
+        frames = [info for info in templates if info.modality != VIS][:_PHOTOS]
+        if for_training and not (photos and (frames or who in confirmed)):
             continue
         with gallery.core.reading() as store:
-            patches = {store.patch(t): "vis" if t in photos else "nir" for t in (*photos, *frames)}
+            patches = {store.patch(t.template): t.modality or NIR for t in (*photos, *frames)}
         for visit in confirmed.get(who, [])[-_MOST_VISITS:]:
             for look in visits.looks(visit):
-                patches.setdefault(look.patch, "nir")
+                patches.setdefault(look.patch, NIR)
         usable += 1
         samples += [
-            Sample(patch_source(patch, f"a face of {who}"), str(who), modality)  # type: ignore[arg-type]
+            Sample(patch_source(patch, f"a face of {who}"), str(who), modality)
             for patch, modality in patches.items()
             if patch
         ]
-    if usable < FEWEST_TO_TRAIN:
+    if for_training and usable < FEWEST_TO_TRAIN:
         raise NirvisError(
             f"{name}: training needs {FEWEST_TO_TRAIN} people with both a colour photo and a "
             f"confirmed visit, and there are {usable}. Confirm more with `nirvis review confirm`."

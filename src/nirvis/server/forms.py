@@ -18,7 +18,9 @@ Person = Annotated[str, Form(description=A_PERSON)]
 Name = Annotated[str, Form(description="The person's name.")]
 Id = Annotated[str | None, Form(description="Your own id for them, which tells namesakes apart.")]
 Force = Annotated[bool, Form(description="Admit conflicts, as for twins.")]
-Spectrum = Annotated[Modality | None, Form(description="vis or nir, if it is known.")]
+Spectrum = Annotated[
+    Modality | None, Form(description="vis, nir or another label, if it is known.")
+]
 
 
 async def source_of(upload: UploadFile) -> Source:

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from nirvis.database import Connection, Database, Layout
 from nirvis.decision import Embedded, Who
 from nirvis.errors import NirvisError, UnknownPersonError, brief
+from nirvis.storage.database import Connection, Database, Layout
 from nirvis.visits.visit import Visit, local
 
 MOST_BYTES = 2**30

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from nirvis.table import csv_text
+from nirvis.storage.table import csv_text
 from nirvis.visits.visit import Visit, days_of
 
 _DAY_COLUMNS = ("date", "name", "id", "first", "last", "visits")

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from nirvis.errors import NirvisError
 from nirvis.faces.source import each
-from nirvis.files import read_text
 from nirvis.gallery.names import clean_name
 from nirvis.media.address import Video, is_live, video_name
+from nirvis.storage.files import read_text
 
 Cameras = Mapping[str, Video] | Iterable[Video] | Video
 

@@ -15,10 +15,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nirvis.errors import NirvisError
-from nirvis.files import MAX_MODEL_BYTES, open_archive, require_size
+from nirvis.storage.files import MAX_MODEL_BYTES, open_archive, require_size
 
 Tensors = dict[str, NDArray[np.float32]]
 
+_MOST_IN_A_LAYER = 2**21
 _STORAGE_TYPES = {
     "FloatStorage": "<f4",
     "DoubleStorage": "<f8",
@@ -107,6 +108,18 @@ def _read_stream_format(path: Path) -> Any:
     return content
 
 
+def _multiply_factors(tensors: Tensors) -> None:
+    """EdgeFace's `gamma` checkpoints hold each linear layer as two of low rank."""
+    for name in [name for name in tensors if name.endswith(".linear1.weight")]:
+        layer = name.removesuffix(".linear1.weight")
+        first, second = tensors.pop(name), tensors.pop(f"{layer}.linear2.weight")
+        if len(second) * first.shape[1] > _MOST_IN_A_LAYER:
+            raise ValueError(f"{layer} is larger than any of EdgeFace's layers")
+        tensors[f"{layer}.weight"] = second @ first
+        if (bias := tensors.pop(f"{layer}.linear2.bias", None)) is not None:
+            tensors[f"{layer}.bias"] = bias
+
+
 def read_checkpoint(path: Path) -> Tensors:
     """The checkpoint's weights as floats, under the names of the bare, unquantised network."""
     require_size(path, MAX_MODEL_BYTES)
@@ -120,6 +133,7 @@ def read_checkpoint(path: Path) -> Tensors:
                 tensors[f"{layer}.weight"], tensors[f"{layer}.bias"] = (t.values() for t in value)
             elif isinstance(value, _Tensor) and not name.endswith((".scale", ".zero_point")):
                 tensors[name] = value.values()
+        _multiply_factors(tensors)
     except NirvisError:
         raise
     except Exception as error:  # A damaged pickle can fail in any way.

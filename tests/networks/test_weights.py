@@ -7,7 +7,8 @@ import threading
 
 import pytest
 
-from nirvis import NirvisError, weights
+from nirvis import NirvisError
+from nirvis.networks import weights
 
 CONTENT = b"weights" * 10_000
 

@@ -7,7 +7,7 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import platformdirs
 
@@ -84,6 +84,15 @@ def read_text(path: Path) -> str:
     if "\0" in text:
         raise NirvisError(f"{path}: not UTF-8 text (it holds zero bytes); save it as UTF-8")
     return text
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    import tomllib
+
+    try:
+        return tomllib.loads(read_text(path))
+    except (ValueError, RecursionError) as error:
+        raise NirvisError(f"{path}: not valid TOML ({error})") from error
 
 
 def require_writable(path: Path, suffix: str | None = None) -> None:

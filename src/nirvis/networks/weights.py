@@ -1,24 +1,39 @@
 """The published weights: where each comes from, its terms, and how it is fed."""
 
 import hashlib
+import math
 import os
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 
 from nirvis.errors import NirvisError
-from nirvis.files import cache_folder
 from nirvis.progress import log
+from nirvis.storage.files import cache_folder
 
 
 class Preprocessing(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """A recogniser's input: crops with this alignment, as (pixel - mean) / std, NCHW, RGB."""
+    """A recogniser's input: crops with this alignment, as (pixel - mean) / std.
+
+    Pixels run from 0 to 255. Three numbers are one for each of the `channels`.
+    """
 
     alignment: str = "arcface"
-    mean: float = 127.5
-    std: float = 127.5
+    mean: float | tuple[float, ...] = 127.5
+    std: float | tuple[float, ...] = 127.5
+    channels: Literal["rgb", "bgr"] = "rgb"
+
+    def __post_init__(self) -> None:
+        means, stds = (v if isinstance(v, tuple) else (v,) for v in (self.mean, self.std))
+        if (
+            {len(means), len(stds)} - {1, 3}
+            or not math.isfinite(sum(means + stds))
+            or min(stds) <= 0
+        ):
+            raise ValueError("mean and std are one number or three, and std is above 0")
 
 
 LIGHT_CNN = Preprocessing("lightcnn", 0.0, 255.0)
@@ -87,6 +102,10 @@ def sha256_of(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def name_of(sha256: str) -> str | None:
+    return next((name for name, entry in PUBLISHED.items() if entry.sha256 == sha256), None)
+
+
 def local_copy(name: str) -> Path | None:
     """The file in the folder NIRVIS_MODELS, or else in the cache."""
     folders = filter(None, [os.environ.get("NIRVIS_MODELS"), cache_folder()])
@@ -119,6 +138,7 @@ def _download(published: Published) -> Path:
         "`nirvis models list` shows which other files are missing."
     )
     log.info("Downloading %s (%s)", published.url, published.licence)
+    level = pooch.get_logger().level
     pooch.get_logger().setLevel("WARNING")
     try:
         # pooch moves the file into place only after its checksum has matched.
@@ -134,4 +154,6 @@ def _download(published: Published) -> Path:
         raise NirvisError(
             f"{published.file} could not be downloaded ({cause}). {advice}"
         ) from error
+    finally:
+        pooch.get_logger().setLevel(level)
     return Path(path)

@@ -6,7 +6,7 @@ from support import file_size_limit, run, started
 
 WRITER = """
 import sys, pathlib
-from nirvis.files import atomic_write
+from nirvis.storage.files import atomic_write
 with atomic_write(pathlib.Path(sys.argv[1])) as file:
     file.write(sys.argv[2].encode() * 100_000)
     file.flush()

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from nirvis import NirvisError
-from nirvis.checkpoint import read_checkpoint
+from nirvis.networks.checkpoint import read_checkpoint
 
 
 @pytest.mark.parametrize("zipped", [True, False])

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from nirvis.errors import NirvisError
-from nirvis.files import read_text
+from nirvis.storage.files import read_text
 
 _TITLE_LINES = 20
 
@@ -26,7 +26,7 @@ def csv_text(rows: Iterable[Iterable[str]]) -> str:
     return "\ufeff" + "".join(f"{csv_line(row)}\n" for row in rows)
 
 
-def _column(cell: str) -> str:
+def column_name(cell: str) -> str:
     return re.sub(r"[\s_.:-]+", "_", cell.strip().strip('"').lower()).strip("_")
 
 
@@ -40,9 +40,9 @@ def read_table(
     lines = io.StringIO(read_text(path)).readlines()
     for start, line in enumerate(lines[:_TITLE_LINES]):
         for separator in ",;\t|":
-            if is_header(set(map(_column, line.split(separator)))):
+            if is_header(set(map(column_name, line.split(separator)))):
                 rows = _records(path, lines, start, separator)
-                columns = list(map(_column, next(rows)[1]))
+                columns = list(map(column_name, next(rows)[1]))
                 return columns, _rows(path, columns, rows, separator)
     raise NirvisError(f"{path}: no header with the columns {expected}")
 
@@ -72,5 +72,5 @@ def _rows(
             raise NirvisError(
                 f"{path}, line {line}: more cells than columns; quote any that holds {separator!r}"
             )
-        if any(cells) and list(map(_column, cells)) != columns:
+        if any(cells) and list(map(column_name, cells)) != columns:
             yield line, dict(zip(columns, cells, strict=False))

@@ -10,12 +10,12 @@ import numpy as np
 import onnx
 from onnx import numpy_helper
 
-from nirvis.arrays import Floats
-from nirvis.checkpoint import Tensors
+from nirvis.networks.checkpoint import Tensors
 
 ARCHITECTURES = (
     "edgeface-xxs",
     "edgeface-xs",
+    "edgeface-s",
     "edgeface-base",
     "lightcnn-9",
     "lightcnn-29",
@@ -30,7 +30,7 @@ def _template(name: str) -> onnx.ModelProto:
 def architecture_of(tensors: Tensors) -> str:
     """Tell a checkpoint's network from its keys."""
     if "stem.0.weight" in tensors:
-        widths = {24: "edgeface-xxs", 32: "edgeface-xs", 80: "edgeface-base"}
+        widths = {24: "edgeface-xxs", 32: "edgeface-xs", 48: "edgeface-s", 80: "edgeface-base"}
         if architecture := widths.get(len(tensors["stem.0.weight"])):
             return architecture
     telling_keys = {
@@ -83,68 +83,3 @@ def with_free_size(detector: bytes) -> bytes:
         values = numpy_helper.to_array(tensor)
         tensor.CopyFrom(numpy_helper.from_array(values * (np.abs(values) > 1e-15), tensor.name))
     return model.SerializeToString()
-
-
-def picture_input(model: onnx.ModelProto) -> onnx.ValueInfoProto:
-    """The graph's real input; older exporters list the weights as inputs too."""
-    weights = {tensor.name for tensor in model.graph.initializer}
-    inputs: list[onnx.ValueInfoProto] = [v for v in model.graph.input if v.name not in weights]
-    if len(inputs) != 1:
-        raise ValueError(f"it has {len(inputs)} inputs, not one")
-    return inputs[0]
-
-
-def only_output(model: onnx.ModelProto, name: str) -> onnx.ModelProto:
-    """A copy that computes the one tensor `name`, without the nodes and weights it doesn't need."""
-    needed, nodes = {name}, []
-    for node in reversed(model.graph.node):
-        if needed.intersection(node.output):
-            needed.update(node.input)
-            nodes.append(node)
-    graph = onnx.helper.make_graph(
-        nodes[::-1],
-        model.graph.name,
-        [picture_input(model)],
-        [onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, None)],
-        [tensor for tensor in model.graph.initializer if tensor.name in needed],
-    )
-    return onnx.helper.make_model(
-        graph, opset_imports=model.opset_import, ir_version=max(4, model.ir_version)
-    )
-
-
-def last_map(model: onnx.ModelProto) -> onnx.ModelProto:
-    """A copy that ends at the last map with more than one position, or else at the embedding."""
-    if any(output.name == "features" for output in model.graph.output):
-        return only_output(model, "features")
-    shapes = {
-        value.name: [dim.dim_value for dim in value.type.tensor_type.shape.dim]
-        for value in onnx.shape_inference.infer_shapes(model).graph.value_info
-    }
-    names = [
-        name
-        for node in only_output(model, model.graph.output[0].name).graph.node
-        for name in node.output
-    ]
-    maps = [
-        name for name in names if len(shape := shapes.get(name, [])) == 4 and min(shape[2:]) > 1
-    ]
-    return only_output(model, maps[-1] if maps else model.graph.output[0].name)
-
-
-def with_projection(model: onnx.ModelProto, matrix: Floats, maxout: bool) -> onnx.ModelProto:
-    """A copy whose output is flattened and multiplied by the m × d `matrix`."""
-    node = onnx.helper.make_node
-    result = onnx.ModelProto()
-    result.CopyFrom(model)
-    graph = result.graph
-    graph.node.append(node("Flatten", [graph.output[0].name], ["idr/x"]))
-    for number, part in enumerate(np.split(matrix, 2 if maxout else 1, axis=1)):
-        graph.initializer.append(numpy_helper.from_array(part.copy(), f"idr/w{number}"))
-        graph.node.append(node("MatMul", ["idr/x", f"idr/w{number}"], [f"idr/wx{number}"]))
-    graph.node.append(node("Max", ["idr/wx0", "idr/wx1"][: 1 + maxout], ["identity"]))
-    shape = ["batch", matrix.shape[1] // (1 + maxout)]
-    graph.output[0].CopyFrom(
-        onnx.helper.make_tensor_value_info("identity", onnx.TensorProto.FLOAT, shape)
-    )
-    return result

@@ -1,0 +1,1 @@
+"""Published weights, weightless graphs, and running them on ONNX Runtime."""

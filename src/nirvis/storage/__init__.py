@@ -1,0 +1,1 @@
+"""Files written whole or not at all, SQLite databases, and CSV tables."""
