@@ -13,6 +13,7 @@ _SPEED = {
     "networks": ["lightcnn", "training"],
     "search": ["search"],
     "service": ["service", "overload"],
+    "features": ["features"],
     "video": ["video"],
     "scale": ["casia"],
 }
@@ -23,8 +24,11 @@ _ON_REQUEST = {
     "tracks": ["changes", "operators", "found", "ghosts"],
     "watching": ["latency", "lingerers", "cameras", "learning"],
     "enrolling": ["enrolling"],
+    "scale": ["fold"],
 }
-_MODULES = {name: module for module, names in (_SPEED | _ON_REQUEST).items() for name in names}
+_MODULES = {
+    name: module for part in (_SPEED, _ON_REQUEST) for module in part for name in part[module]
+}
 
 
 def _run(name: str, data: Path) -> None:

@@ -11,6 +11,7 @@ import nirvis
 from benchmarks import inputs
 from benchmarks.measure import calls, compare, note
 from nirvis.arrays import unit
+from nirvis.cli.process import keep_freed_memory
 from nirvis.deep.backbone import Backbone, untrained_light_cnn
 from nirvis.deep.devices import place
 from nirvis.deep.pretrain import DROPOUT, Classification
@@ -102,6 +103,7 @@ def training(data: Path, scratch: Path) -> None:
     rng, start = np.random.default_rng(0), untrained_light_cnn("lightcnn-9", 1, 0)
     crops, labels = rng.integers(256, size=(_PEOPLE, 144, 144), dtype=np.uint8), np.arange(_PEOPLE)
     is_gpu = place().is_gpu
+    keep_freed_memory()  # As the command line does. The peers gain by it too.
 
     def ours(schedule: Schedule) -> None:
         Trainer(Classification(Backbone(start), crops, labels, 0), schedule).run()

@@ -1,10 +1,13 @@
 """Whole experiments at the size of CASIA NIR-VIS 2.0, on drawn faces."""
 
+import json
+import os
 import sys
+import time
 from pathlib import Path
 
 import nirvis
-from benchmarks.measure import NIRVIS, call, note, process
+from benchmarks.measure import NIRVIS, Cost, compare, note, process
 from nirvis.datasets.drawn import draw_dataset
 from nirvis.experiments.folds import FoldRunner
 
@@ -20,11 +23,27 @@ def _one_fold(root: str, out: str) -> None:
     }
     for label, settings in rows.items():
         recipe = nirvis.load_recipe("keypoints-paper", select_in_fold=True, **settings)
-        cost, notes = call(lambda r=recipe: runner((r, 0))), runner.workspace.notes
-        lines.append(f"{label}, one fold: {cost}")
-        if notes:
-            lines[-1] += f", {notes['selection_seconds']:.1f} s to keep {notes['features']:,}"
+        began, kept = time.perf_counter(), runner((recipe, 0)).summary.findings.selection
+        lines.append(f"{label}, one fold: {Cost(time.perf_counter() - began)}")
+        if kept:
+            lines[-1] += f", {kept.seconds:.1f} s to keep {kept.features:,}"
     Path(out).write_text("\n".join(lines))
+
+
+def fold(data: Path, scratch: Path) -> None:
+    """Beside another checkout, whose src folder BEFORE names."""
+    draw_dataset(root := scratch / "drawn", _PEOPLE, _VIS, _NIR, folds=1)
+    command, costs = (
+        (*NIRVIS, "evaluate", root, "--recipe", "keypoints-paper", "--out", scratch),
+        [],
+    )
+    for version in (("env",), ("env", f"PYTHONPATH={os.environ['BEFORE']}")):
+        costs.append(process(*version, *command))
+        metrics = json.loads((scratch / "metrics.json").read_text())
+        note(
+            f"rank-1 {metrics['rank1']['mean']:.2%}, VR {metrics['vr_at_far']['0.001']['mean']:.2%}"
+        )
+    compare("One fold of FF2, whole process", costs[0], "before", costs[1])
 
 
 def casia(data: Path, scratch: Path) -> None:

@@ -137,7 +137,7 @@ def test_rounds_end_at_the_weights_with_the_lowest_error(errors, rounds, tmp_pat
         seen.append(task.head.w.detach().cpu().clone())
         return errors[len(seen) - 1]
 
-    assert train_in_rounds(task, Schedule(5, 4, 1e-2, 0), error, tmp_path / "a") == 5 * rounds
+    assert train_in_rounds(task, Schedule(5, 4, 1e-2, 0), 8, error, tmp_path / "a") == 5 * rounds
     torch.testing.assert_close(task.head.w.detach().cpu(), seen[np.argmin(errors)])
     assert len(seen) == len(errors) and not list(tmp_path.glob("*.checkpoint"))
 

@@ -144,7 +144,7 @@ def test_the_keypoint_table_resumes_after_a_kill(drawn, tmp_path, monkeypatch):
 
 def test_the_idr_table_takes_seeds_and_the_users_own_rows(drawn, toy, tmp_path):
     onnx.save(pooling_graph(dimensions=256), backbone := tmp_path / "theirs.onnx")
-    recipe = nirvis.load_recipe("idr-128", batch=2)
+    recipe = nirvis.load_recipe("idr-128", batch=2, rounds=1)
     nirvis.reproduce("idr", drawn, tmp_path, recipe=recipe, backbone=backbone, model=toy, seeds=2)
     rows = rows_of(tmp_path / "table.csv")
     measured = [row["Method"] for row in rows if "±" in row["100% - EER"]]

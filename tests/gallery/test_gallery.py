@@ -1,5 +1,6 @@
 import shutil
 import stat
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from support import pooling_graph
 import nirvis
 from nirvis import Gallery, NirvisError
 from nirvis.arrays import unit
+from nirvis.decision import Embedded, Templates, Thresholds, Who, decide
 from nirvis.faces import Source
 from nirvis.gallery import Person, index
 from nirvis.models import OnnxEncoder
@@ -123,6 +125,35 @@ def test_search_equals_an_exact_one(toy, tmp_path_factory, seed, size, top, spre
         found = gallery.search(probe, modality="nir", top=top, far=1e-30).candidates
         assert [c.score for c in found] == pytest.approx(list(best.values())[:top], abs=1e-6)
         assert all(c.score == pytest.approx(best[c.name], abs=1e-6) for c in found)
+
+
+@pytest.mark.parametrize("colour_share", [0.02, 0.5, 0.98])
+def test_a_shortlist_of_both_modalities_decides_as_the_whole_gallery_does(
+    toy, colour_share, tmp_path
+):
+    """Each kind has its own runners-up, even where the other kind crowds it out."""
+    rng = np.random.default_rng(0)
+    in_colour, camera = rng.random(600) < colour_share, rng.normal(size=64)
+    vectors = unit(rng.normal(size=(600, 64)) + 0.8 * np.outer(~in_colour, camera))
+    owners = [Who(f"p{n}") for n in range(600)]
+    everyone = Templates(vectors, ["vis" if c else "nir" for c in in_colour], np.full(600, np.nan))
+    with Gallery(tmp_path / "g", toy) as gallery:
+        for rows, modality in ((in_colour, "vis"), (~in_colour, "nir")):
+            names = [owners[row].name for row in np.flatnonzero(rows)]
+            gallery.enroll_embeddings(names, vectors[rows], modality=modality)
+        rule = gallery.model.thresholds = Thresholds.measure(
+            [nirvis.Sample(b"", n, kind) for n, kind in enumerate(everyone.modalities)], vectors
+        )
+        answers = []
+        for own, noise in zip(vectors[:60], np.linspace(0, 0.25, 60), strict=True):
+            face = Embedded(unit(own + 0.06 * camera + noise * rng.normal(size=64)), "nir")
+            expected = decide(rule, face, everyone, owners, Counter(owners), 600, 3, 0.01)
+            found = gallery.search(face.vector, modality="nir")
+            assert (found.match, found.reason) == (expected.match, expected.reason)
+            needed = [candidate.threshold for candidate in expected.candidates]
+            assert [c.threshold for c in found.candidates] == pytest.approx(needed, abs=1e-5)
+            answers.append(found.match)
+    assert any(answers) and not all(answers)
 
 
 def test_an_open_gallery_takes_up_a_recalibrated_model(gallery, drawn, toy, tmp_path):

@@ -101,10 +101,9 @@ def test_idr_on_a_frozen_onnx_backbone(drawn, photos, name, tmp_path):
 def test_idr_learns_real_nir_beyond_its_warm_start(data, monkeypatch):
     """It fails if training stops helping. The people tested are neither learnt from nor watched."""
     fold, workspace = nirvis.load_dataset(data / "rap3df/folds.csv").folds[0], Workspace()
-    monkeypatch.setattr("nirvis.deep.rounds._MOST_ROUNDS", 1)
 
     def error():
-        encoder = RECIPES["idr-128"].fit(fold.train, workspace).encoder
+        encoder = load_recipe("idr-128", rounds=1).fit(fold.train, workspace).encoder
         vectors = workspace.embed(encoder, fold.test)
         return soft_error(list(vectors), vectors)
 
@@ -135,7 +134,7 @@ def test_random_weights_are_announced_and_each_modality_gets_a_p(drawn, caplog):
         else nirvis.Sample(s.source, s.subject, kinds[s.source.content.stem])
         for s in nirvis.load_dataset(drawn).samples
     ]
-    recipe = load_recipe("idr-64", backbone="lightcnn-9", width=1 / 16, batch=2)
+    recipe = load_recipe("idr-64", backbone="lightcnn-9", width=1 / 16, batch=2, rounds=1)
     fitted = recipe.fit(samples, Workspace())
     assert "random weights" in caplog.text and fitted.start is None
     expected = ["W", "P of VIS", "P of NIR", "P of SKETCH", "P of THERMAL"]

@@ -114,7 +114,9 @@ def _by_crowd(
     chances = math.log(min(company.people, _LOOKALIKES)) + 0.8 * np.log(company.own)
     chances += 0.4 * math.log(max(1, company.templates / _LARGE_GALLERY))
     # The best of many templates scatters more, and more so beside people who have few.
-    many = 0.45 * np.log(company.own * np.maximum(1, company.own / np.median(company.own)))
+    counts = np.sort(company.own, axis=None)  # For the median; NumPy's own is slow to load.
+    usual = (counts[len(counts) // 2] + counts[~(len(counts) // 2)]) / 2
+    many = 0.45 * np.log(company.own * np.maximum(1, company.own / usual))
     rarity = _E_FOLD * math.log(_FITTED_FAR / far)
     floor = 0.02 + 0.83 * common + 31 * scatter + shared + camera + _E_FOLD * chances + rarity
     # The common part grows with the score. Undoing its usual share changes no answer, but gives

@@ -14,9 +14,9 @@ from nirvis.deep.trainer import Schedule, Task, Trainer
 from nirvis.parallel import is_leader
 from nirvis.progress import log
 
-_MOST_ROUNDS = 8
 _GAIN = 0.04  # Of the error.
 _NO_ERROR = 1e-3
+_SEEDS_APART = 1000
 # A network that fails on most pairs has much to learn, and little to lose by a higher rate.
 _FAILING, _FASTER = 0.6, 10
 # How far to go towards a round's weights. Stopping short keeps more of what the network knew.
@@ -35,7 +35,7 @@ def soft_error(samples: Sequence[Sample], vectors: Vectors) -> float:
 
 
 def train_in_rounds(
-    task: Task, schedule: Schedule, error: Callable[[], float], record: Path | None
+    task: Task, schedule: Schedule, rounds: int, error: Callable[[], float], record: Path | None
 ) -> int:
     """Leave the task at its lowest `error`, and give the number of steps that led there.
 
@@ -57,12 +57,12 @@ def train_in_rounds(
     task.to(here.device)
     lowest = agreed_error()
     pace = _FASTER if lowest > _FAILING else 1
-    for number in range(1, _MOST_ROUNDS + 1):
+    for number in range(1, rounds + 1):
         own = replace(
             schedule,
             learning_rate=pace * schedule.learning_rate,
             final_learning_rate=pace * schedule.final_learning_rate,
-            seed=_MOST_ROUNDS * schedule.seed + number,
+            seed=_SEEDS_APART * schedule.seed + number,
         )
         old, own_record = weights(), record and record.with_name(f"{record.name}-{number}")
         Trainer(task, own, own_record).run(keep_checkpoint=True)

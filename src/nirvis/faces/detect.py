@@ -82,7 +82,7 @@ def _stretched(pixels: Array) -> Pixels:
 def _equalised(pixels: Array) -> Pixels:
     """Grey with its levels spread evenly, which lifts a dim face beside a window."""
     grey = pixels if pixels.ndim == 2 else cv2.transform(pixels, np.full((1, 3), 1 / 3))
-    steps = np.unique(levels(grey, *np.linspace(0, 1, 256)))
+    steps = sorted(set(levels(grey, *np.linspace(0, 1, 256))))
     return np.interp(grey, steps, np.linspace(0, 255, len(steps))).astype(np.uint8)
 
 

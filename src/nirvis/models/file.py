@@ -2,7 +2,6 @@
 
 import zipfile
 from importlib import import_module
-from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
 
@@ -78,6 +77,8 @@ def read_model(path: Path) -> tuple[Encoder, Header]:
 
 
 def _encoder_class(kind: str) -> type[Encoder]:
+    from importlib.metadata import entry_points
+
     found: type[Encoder]
     if kind in _BUILT_IN:
         module, name = _BUILT_IN[kind]

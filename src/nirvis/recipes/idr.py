@@ -47,7 +47,9 @@ class Idr(DeepRecipe, frozen=True, kw_only=True):
     orthogonality: Weight = 0.1
     """λ."""
     epochs: Rate = 8.0
-    """Passes over the pictures in a round."""
+    """Passes over the pictures in a round, which has 100 to 600 steps."""
+    rounds: Annotated[int, msgspec.Meta(ge=1, le=999)] = 8
+    """At most."""
     learning_rate: Rate = 2e-5
     backbone_rate: Weight = 5.0
     """Θ's learning rate as a multiple of W's. At 0, and for any ONNX file, Θ is frozen."""
@@ -160,7 +162,7 @@ class Idr(DeepRecipe, frozen=True, kw_only=True):
         schedule = self.schedule(float(np.clip(passes, *_ROUND_STEPS)))
         record = workspace.record("idr", settings, learnt)
         if self.sets_people_aside:
-            steps = train_in_rounds(task, schedule, error, record)
+            steps = train_in_rounds(task, schedule, self.rounds, error, record)
         else:
             steps = len(Trainer(task, schedule, record).run())
         if self.unique:
