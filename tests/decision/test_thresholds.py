@@ -47,7 +47,7 @@ def test_an_unknown_modality_gets_the_stricter_threshold():
     assert at(1e-3, None, "nir") == at(1e-3, "nir", "nir")
     assert at(1e-3, None, "vis") == max(at(1e-3, "nir", "vis"), at(1e-3, "vis", "vis"))
     rising = [at(10.0**-n, None, None) for n in range(1, 14)]
-    assert rising == sorted(rising) and rising[-1] <= 1
+    assert rising == sorted(rising) and rising[0] < rising[9] < 1
 
 
 def test_an_unmeasured_pair_has_no_threshold():

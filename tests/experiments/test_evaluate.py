@@ -11,8 +11,9 @@ from sklearn.metrics import roc_curve
 from support import NIRVIS, pooling_graph, run, started
 
 import nirvis
+from nirvis.datasets.drawn import draw_dataset
 from nirvis.experiments import published
-from nirvis.experiments.demo import run_demo
+from nirvis.experiments.demo import console_gallery, run_demo
 from nirvis.recipes.keypoints import Keypoints
 
 
@@ -64,7 +65,7 @@ def test_embeddings_score_as_their_model_does_and_share_a_report(drawn, toy, tmp
         for folder in (tmp_path, tmp_path / "2-e.npz")
     )
     assert (first.pop("method"), second.pop("method")) == ("toy.nirvis", "e.npz")
-    assert first.pop("by_default").keys() == second.pop("by_default").keys()
+    del first["by_default"], second["by_default"]  # Ready vectors come without thresholds.
     assert first == second and len(first["folds"]) == 2
     assert first["vr_at_far"]["0.001"] is None  # 396 impostor pairs are too few.
     report = (tmp_path / "report.html").read_text()
@@ -169,3 +170,12 @@ def test_the_demo_needs_no_weights_and_raw_pixels_fail_it(tmp_path, monkeypatch)
     assert np.mean([said is not None for truth, said in demo.answers if truth is None]) <= 0.03
     with pytest.raises(nirvis.NirvisError, match="holds other files"):
         run_demo(tmp_path)
+
+
+def test_the_demos_console_names_an_uploaded_picture(data, tmp_path):
+    draw_dataset(tmp_path / "faces", 80, folds=1)
+    with nirvis.Gallery(console_gallery(tmp_path)) as gallery:
+        names = [person.name for person in gallery.people()]
+        files = (next(tmp_path.glob(f"faces/*/NIR/{name[6:]}/001.bmp")) for name in names)
+        said = [gallery.identify(file.read_bytes())[0].match for file in files]
+    assert sum(map(str.__eq__, names, map(str, said))) >= 0.4 * len(names), said

@@ -57,3 +57,16 @@ def test_another_modality_goes_from_folders_to_a_name(drawn, reference, tmp_path
     assert (
         "looks like nir" in run("identify", gallery, second, "--modality", "nri", status=2).stderr
     )
+
+
+def test_folders_of_rgb_and_ir_are_not_calibrated_on_as_plain_photos(photos, toy, tmp_path):
+    for kind in ("RGB", "IR"):
+        (tmp_path / "Ana" / kind).mkdir(parents=True)
+        shutil.copy(photos[0], tmp_path / "Ana" / kind)
+    with pytest.raises(NirvisError, match="'IR' looks like nir"):
+        nirvis.calibrate(tmp_path, toy)
+
+
+def test_a_column_about_eyes_need_not_be_a_position(photos, tmp_path):
+    (tmp_path / "a.csv").write_text(f"path,subject,modality,eyewear\n{photos[0]},Ana,vis,none")
+    assert nirvis.load_dataset(tmp_path / "a.csv").samples[0].columns["eyewear"] == "none"

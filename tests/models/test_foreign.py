@@ -97,8 +97,8 @@ def test_photos_alone_calibrate_it_for_an_nir_camera(source, data, edgeface, tmp
         (photos / person).mkdir()
         (photos / person / "a.png").symlink_to(data / "rap3df/VIS" / person / "front.png")
     run("enroll", tmp_path / "g", photos, "--model", theirs, "--force")
-    given = photos if source == "folder" else tmp_path / "g"
-    run("calibrate", given, "--model", theirs, "--out", tmp_path / "m.nirvis")
+    given = [photos, "--model", theirs] if source == "folder" else [tmp_path / "g"]
+    run("calibrate", *given, "--out", tmp_path / "m.nirvis")
     with nirvis.Gallery(tmp_path / "g") as gallery:
         gallery.rebuild(tmp_path / "m.nirvis")
         names = [gallery.identify(data / "rap3df/NIR" / p / "front.png")[0].match for p in people]

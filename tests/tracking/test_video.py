@@ -127,8 +127,9 @@ def test_a_look_alike_who_takes_the_same_place_is_not_enrolled_too(data, tmp_pat
         try:
             gallery.enroll("Cy", write(tmp_path / "two.mp4", parts))
         except InputError as error:
-            assert error.kind == "several_faces"
-        assert all(template.frame < 45 for template in gallery.templates())
+            assert error.kind == "several_faces" and not gallery.templates()
+        else:
+            assert max(template.frame for template in gallery.templates()) < 45
 
 
 def test_the_operator_who_starts_the_clip_is_not_the_one_enrolled(data, tmp_path):

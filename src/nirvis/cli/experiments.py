@@ -28,13 +28,19 @@ class Paper(StrEnum):
     keypoints = "keypoints"
 
 
-def demo(out: options.OutFolder = "nirvis-demo") -> None:
+def demo(
+    out: options.OutFolder = "nirvis-demo",
+    console: Annotated[
+        bool, Option("--console", help="Then serve the console on the drawn gallery.")
+    ] = False,
+) -> None:
     """Train, evaluate, enrol and identify on drawn faces."""
-    from nirvis.experiments.demo import DRAWN, run_demo
+    from nirvis.experiments.demo import DRAWN, console_gallery, run_demo
 
     keep_freed_memory()
     result = run_demo(Path(out))
-    show_table(result.evaluation.table.columns, result.evaluation.table.rows)
+    table = result.evaluation.table
+    show_table(table.columns[:5], (row[:5] for row in table.rows))
     known = [truth == said for truth, said in result.answers if truth]
     strangers = [said is not None for truth, said in result.answers if not truth]
     lines = f"""\
@@ -45,7 +51,7 @@ With half of the test people enrolled, identify gave
 
 The report:  {Path(out, "report.html")}
 Try one:     nirvis identify {result.gallery} {result.probe}
-The console: nirvis serve {result.gallery}
+The console: nirvis demo --console
 
 For real faces (the first run downloads 4.5 MB of weights):
     nirvis enroll people.gallery photos/        # photos/<name>/*.jpg
@@ -53,8 +59,10 @@ For real faces (the first run downloads 4.5 MB of weights):
     for line in lines.splitlines():
         say(line)
     can_ask = sys.stdin and sys.stdin.isatty() and sys.stdout.isatty() and find_spec("fastapi")
-    if can_ask and click.confirm("Open the console on the drawn gallery?", default=True):
-        serve(str(result.gallery))
+    question = "Serve the console on the drawn gallery? It downloads 1.5 MB of weights."
+    if console or (can_ask and click.confirm(question)):
+        say(f"Give its Live screen a picture from {result.probe.parent}")
+        serve(str(console_gallery(Path(out))))
 
 
 def evaluate(

@@ -33,15 +33,17 @@ def _show_check(model: "Model") -> None:
             say(sentence)
 
 
-def _show_thresholds(model: "Model", out: str) -> None:
+def _show_thresholds(model: "Model", out: str, earlier: "Model | None" = None) -> None:
     for pair, tail in sorted(model.thresholds.tails.items()):
+        if earlier and earlier.thresholds.tails.get(pair) == tail:
+            continue  # Not measured this time.
         support = (
             f"support rates down to {100 * tail.measured_down_to:g}%; lower ones"
             if tail.measured_down_to < 1
             else "are too few to support a rate, so all"
         )
         measured = (
-            f"thresholds raised by {tail.excess:.3f}"
+            (f"thresholds raised by {tail.excess:.3f}" if tail.excess else "thresholds stay")
             if model.thresholds.crowd
             else f"threshold {tail.at(VERIFY_FAR):.3f} for FAR {VERIFY_FAR:.1%}"
         )
@@ -109,15 +111,19 @@ def calibrate(
         ),
     ],
     out: options.OutFile,
-    model: options.ModelName = DEFAULT_MODEL,
+    model: Annotated[
+        str | None,
+        Option(metavar="M", help=f"A name or a file. [default: the gallery's, or {DEFAULT_MODEL}]"),
+    ] = None,
     crops: options.Crops = False,
     annotations: options.Annotations = None,
 ) -> None:
     """Set a model's thresholds from your pictures, without training."""
-    from nirvis.recipes.training import dataset_from
+    from nirvis.recipes.training import dataset_from, model_for
 
+    earlier = model_for(dataset, model)
     data = dataset_from(dataset, for_training=False, crops=crops, annotations=annotations)
-    _show_thresholds(nirvis.calibrate(data, model, out=out), out)
+    _show_thresholds(nirvis.calibrate(data, earlier, out=out), out, earlier)
 
 
 def export(

@@ -8,7 +8,7 @@ from pathlib import Path
 from nirvis.datasets.dataset import Dataset, Sample
 from nirvis.errors import NirvisError
 from nirvis.faces import NIR, VIS, Source
-from nirvis.faces.modality import FAMILIAR, spelling
+from nirvis.faces.modality import FAMILIAR, MODALITY_WORDS, spelling
 from nirvis.media.folders import files_under
 from nirvis.progress import log
 
@@ -18,7 +18,7 @@ def read_folders(root: Path, *, photos_will_do: bool = False) -> Dataset:
     paths = {file: file.relative_to(root) for file in files_under(root)}
     nested = [path.parts for path in paths.values() if len(path.parts) > 2]
     names = [{spelling(parts[level]) for parts in nested} for level in (0, 1)]
-    level = next((level for level in (0, 1) if not names[level].isdisjoint(FAMILIAR)), None)
+    level = next((level for level in (0, 1) if names[level] & MODALITY_WORDS), None)
     if level is None and not photos_will_do:
         raise NirvisError(
             f"{root}: expected VIS/<person>/ beside NIR/<person>/ or another modality's, "
@@ -40,6 +40,8 @@ def read_folders(root: Path, *, photos_will_do: bool = False) -> Dataset:
             samples.append(Sample(Source(path.as_posix(), file.absolute()), *found))
         else:
             misplaced.append(path)
+    if not samples:
+        raise NirvisError(f"{root}: expected a folder of pictures for each person")
     if misplaced:
         log.warning(
             "%s: left out %d of the pictures, in no person's folder of a modality, such as %s",

@@ -14,6 +14,7 @@ from nirvis.storage.table import Row, read_table, require_once
 
 _REQUIRED = ("path", "subject", "modality")
 _EYES = ("left_eye_x", "left_eye_y", "right_eye_x", "right_eye_y")
+_EYE_POSITION = re.compile(r"eye.*[xy]$|^[xy]_.*eye")
 _KNOWN = (*_REQUIRED, "role", "fold", "capture", *_EYES)
 _ROLES = ("train", "gallery", "probe")
 
@@ -88,6 +89,6 @@ def _eyes(row: Row) -> tuple[float, float, float, float] | None:
 def _rows(path: Path) -> Iterator[tuple[int, Row]]:
     columns, rows = read_table(path, set(_REQUIRED).issubset, "path, subject and modality")
     require_once(path, columns, _KNOWN)
-    if any("eye" in column for column in columns) and not set(_EYES) <= set(columns):
+    if any(map(_EYE_POSITION.search, columns)) and not set(_EYES) <= set(columns):
         raise NirvisError(f"{path}: eye positions need the columns {', '.join(_EYES)}")
     return rows

@@ -67,7 +67,16 @@ class Thresholds(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         """A modality that isn't known may be any that these thresholds know."""
         others = {label for pair in self.tails for label in pair.split("-")} - {VIS}
         pairs = product(*([known] if known else [VIS, *(others or [NIR])] for known in (a, b)))
-        return [self.tails.get(pair_name(*pair)) for pair in pairs]
+        return [self._tail(*pair) for pair in pairs]
+
+    def _tail(self, a: Modality, b: Modality) -> Tail | None:
+        """Strangers look less alike across two modalities than within either, so for a pair that
+        wasn't measured, the stricter of those will do."""
+        if tail := self.tails.get(pair_name(a, b)):
+            return tail
+        within = filter(None, (self.tails.get(pair_name(one, one)) for one in (a, b)))
+        strictest = max(within, key=lambda tail: tail.scores[2], default=None)
+        return strictest and msgspec.structs.replace(strictest, excess=0, own=None)
 
     def own(self, a: Modality | None, b: Modality | None) -> float:
         """Below this, two faces are hardly one person's. -1 if that has not been measured."""
@@ -83,8 +92,6 @@ class Thresholds(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         """
         require_rate(far)
         tails = self._applying(a, b)
-        if VIS in (a, b):  # Strangers look less like a photo in another modality than in a photo.
-            tails = [tail or self.tails.get(pair_name(VIS, VIS)) for tail in tails]
         return max(tail.at(far) for tail in tails if tail) if all(tails) else None
 
     def backed_by(self, earlier: "Thresholds") -> "Thresholds":

@@ -73,20 +73,22 @@ class Trainer:
         self._unread: list[Tensor] = []
         self._places = range(self.place.rank, schedule.batch, processes)
         self._phases = [[p for group, _ in phase for p in group] for phase in task.phases()]
-        self._optimisers = [self._optimiser(phase) for phase in task.phases()]
         self._only([parameter for phase in self._phases for parameter in phase])
         self._model: nn.Module = task
         if processes > 1:
             self._model = nn.parallel.DistributedDataParallel(task, find_unused_parameters=True)
         self._half = self.place.half if self.place.is_gpu or task.mixed_on_cpu else None
         self._scaler = torch.GradScaler(device.type, enabled=self._half == torch.float16)
+        self._optimisers = [self._optimiser(phase) for phase in task.phases()]
         self._replays = self.place.is_gpu and processes == 1 and not self._scaler.is_enabled()
         self._passes: dict[int, Callable[[Sequence[Tensor]], Tensor]] = {}
 
     def _optimiser(self, phase: list[ParameterGroup]) -> torch.optim.Optimizer:
         groups = [{"params": parameters, "multiple": multiple} for parameters, multiple in phase]
         if self.schedule.optimiser == "sgd":
-            return torch.optim.SGD(groups, lr=0, momentum=0.9, weight_decay=1e-4, fused=True)
+            # Fused, it leaves its momentum uninitialised when a scaler skips the first step.
+            fused = not self._scaler.is_enabled()
+            return torch.optim.SGD(groups, lr=0, momentum=0.9, weight_decay=1e-4, fused=fused)
         return torch.optim.AdamW(groups, lr=0, weight_decay=0.01, fused=True)
 
     def _only(self, parameters: list[nn.Parameter]) -> None:
@@ -187,9 +189,10 @@ class Trainer:
             except Exception as error:
                 raise NirvisError(f"{path}: damaged; remove it to train from the start") from error
         if self.place.processes > 1:
-            distributed.broadcast_object_list(saved)
+            distributed.broadcast_object_list(saved, device=self.place.device)
         if saved[0]:
             for part, state in zip(self._stateful(), saved[0]["states"], strict=True):
-                part.load_state_dict(state)
+                if state:  # A scaler has none where it wasn't needed.
+                    part.load_state_dict(state)
             self.losses = saved[0]["losses"].tolist()
             log.info("Resuming at step %d of %d", len(self.losses), self.schedule.steps)

@@ -8,7 +8,7 @@ from nirvis.errors import NirvisError
 
 _RIDGE = 0.01
 _ROUNDS = 4
-_DAMPING = 64  # An axis with a 64th of the scatter within people gets half of the say.
+_DAMPING = 24  # An axis with a 24th of the scatter within people gets half of the say.
 
 
 def warm_w(x: Floats, embeddings: Floats, slope: Floats, labels: Integers, width: int) -> Floats:

@@ -1,5 +1,7 @@
 """Results for each value of a column, pooled over the folds."""
 
+import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -36,6 +38,12 @@ def column_named(dataset: Dataset, name: str) -> str:
 def _value(sample: Sample, column: str, fold: Fold) -> str:
     always = dict(zip(_ALWAYS, (sample.subject, sample.modality, fold.name), strict=True))
     return " ".join(str(always.get(column, sample.columns.get(column, ""))).split()) or "(empty)"
+
+
+def _naturally(value: str) -> tuple[float, str]:
+    """So that -10, 5 and 10 come in that order, and 3-9 before 20-29."""
+    number = re.match(r"-?\d+(\.\d+)?", value)
+    return float(number[0]) if number else math.inf, value.casefold()
 
 
 class _Counts:
@@ -106,7 +114,7 @@ class Tally:
             column: {
                 value: {"people": len(counts.people), "probes": counts.probes}
                 | {rate: counts.rate(rate) for rate in _RATES}
-                for value, counts in sorted(groups.items())
+                for value, counts in sorted(groups.items(), key=lambda group: _naturally(group[0]))
             }
             for column, groups in self._groups.items()
         }

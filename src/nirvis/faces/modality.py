@@ -8,13 +8,17 @@ from nirvis.errors import NirvisError, brief
 
 Modality = str
 VIS, NIR = "vis", "nir"
-FAMILIAR = (VIS, NIR, "sketch", "thermal", "depth", "swir", "mwir", "lwir", "tir", "uv")
+FAMILIAR = (VIS, NIR, "sketch", "thermal", "depth", "swir", "mwir", "lwir", "vnir", "tir", "uv")
 
 # Under one of these names, photos or NIR frames would quietly become a modality of their own.
 _OTHER_WORDS = {
-    VIS: "visible visual vis_light visible_light vl rgb colour color photo photos",
+    VIS: "visible visual vis_light visible_light vl rgb colour color photo photos visible_spectrum",
     NIR: "ir infrared infra_red near_infrared near_infra_red near_ir nearinfrared nearir",
+    "sketch": "sketches",
+    "thermal": "",
 }
+MODALITY_WORDS = frozenset([*FAMILIAR, *" ".join(_OTHER_WORDS.values()).split()])
+"""A folder of such a name is meant as a modality, whether or not it will do as one."""
 
 
 def spelling(text: str) -> str:
@@ -49,8 +53,8 @@ def _checked(text: str) -> Modality:
         raise NirvisError(
             f"the modality is vis, nir or another short word such as sketch, not {brief(text)!r}"
         )
-    for meant in (VIS, NIR, "sketch", "thermal"):
-        if is_slip(label, meant) or label in _OTHER_WORDS.get(meant, "").split():
+    for meant, other_words in _OTHER_WORDS.items():
+        if is_slip(label, meant) or label in other_words.split():
             raise NirvisError(
                 f"the modality {text!r} looks like {meant}; write that, or a clearly different word"
             )

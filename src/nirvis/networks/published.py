@@ -27,8 +27,8 @@ def published_network(name: str, file: Path | None = None) -> Network:
     if runtime.offers_cuda():
         return Network(build)
     path = cache_folder() / "optimised" / f"{name}.{_mark(name)}.zip"
-    with suppress(OSError, KeyError, zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
-        return Network(build, archive.read(_MEMBER))  # The zip's checksum shows any damage.
+    with suppress(Exception), zipfile.ZipFile(path) as archive:
+        return Network(build, archive.read(_MEMBER))  # Its checksum shows any damage.
     graph = build()
     try:
         return Network(graph, _keep_optimised(graph, path))

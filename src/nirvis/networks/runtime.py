@@ -115,7 +115,8 @@ class Network:
         """Exporters fix the batch's size deep in a graph, and dynamic int8 mixes its rows."""
         try:
             alone, first = self(row)[0].ravel(), self(np.concatenate([row, 2 * row]))[0][0].ravel()
-            return bool(abs(alone - first).max() <= 1e-4 * abs(alone).max())
+            rounding = 1e-2 if self.is_on_gpu else 1e-4  # A GPU multiplies with fewer bits.
+            return bool(abs(alone - first).max() <= rounding * abs(alone).max())
         except Exception:
             return False
 

@@ -28,13 +28,13 @@ if TYPE_CHECKING:
 _VIEWS, _MOST_VIEWS = 8, 12_000
 _WARM_VIEWS = 3_000
 _WATCHED = 6  # Pictures of each modality, of each person set aside.
-_ROUND_STEPS = 100, 600
+_ROUND_STEPS = 160, 600
 
 Crops = Mapping[Sample, Crop]
 
 
 class Idr(DeepRecipe, frozen=True, kw_only=True):
-    """With `steps` it trains that long on everyone; else until people set aside stop gaining."""
+    """With `steps` it trains that long; else in rounds, until people set aside stop gaining."""
 
     backbone: str = DEFAULT_MODEL
     """A model, or lightcnn-9, -29 or -29v2 for an untrained network."""
@@ -47,7 +47,7 @@ class Idr(DeepRecipe, frozen=True, kw_only=True):
     orthogonality: Weight = 0.1
     """λ."""
     epochs: Rate = 8.0
-    """Passes over the pictures in a round, which has 100 to 600 steps."""
+    """Passes over the pictures in a round, which has 160 to 600 steps."""
     rounds: Annotated[int, msgspec.Meta(ge=1, le=999)] = 8
     """At most."""
     learning_rate: Rate = 2e-5

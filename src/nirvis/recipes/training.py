@@ -1,10 +1,12 @@
 """Train, pretrain and calibrate."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import msgspec
 
@@ -47,14 +49,29 @@ def train(
     return _trained(chosen, samples, out)
 
 
-def dataset_from(source: DatasetLike | Gallery, *, for_training: bool, **options: Any) -> Dataset:
-    """`load_dataset`, which also takes a gallery or its file. Training needs two modalities."""
-    if isinstance(source, Gallery):
-        return dataset_of(source, for_training=for_training)
+@contextmanager
+def _gallery_in(source: DatasetLike | Gallery) -> Iterator[Gallery | None]:
     if isinstance(source, str | os.PathLike) and is_database(Path(source)):
         with Gallery(source, create=False) as gallery:
+            yield gallery
+    else:
+        yield source if isinstance(source, Gallery) else None
+
+
+def dataset_from(source: DatasetLike | Gallery, *, for_training: bool, **options: Any) -> Dataset:
+    """`load_dataset`, which also takes a gallery or its file. Training needs two modalities."""
+    with _gallery_in(source) as gallery:
+        if gallery is not None:
             return dataset_of(gallery, for_training=for_training)
-    return load_dataset(source, photos_will_do=not for_training, **options)
+    return load_dataset(cast(DatasetLike, source), photos_will_do=not for_training, **options)
+
+
+def model_for(source: DatasetLike | Gallery, model: ModelLike | None) -> Model:
+    """The one given, or else the gallery's, or else the default."""
+    with _gallery_in(source) as gallery:
+        if model is None and gallery is not None:
+            return gallery.model
+    return load_model(DEFAULT_MODEL if model is None else model)
 
 
 def pretrain(
@@ -73,14 +90,18 @@ def pretrain(
 
 
 def calibrate(
-    dataset: DatasetLike | Gallery, model: ModelLike = DEFAULT_MODEL, *, out: PathLike | None = None
+    dataset: DatasetLike | Gallery, model: ModelLike | None = None, *, out: PathLike | None = None
 ) -> Model:
     """The same model with thresholds measured on a data set. Galleries made with it stay valid.
 
-    A gallery that keeps its faces will do, and so will a plain folder of people's photos.
+    A gallery that keeps its faces will do, with its own model, and so will a plain
+    folder of people's photos.
     People whom the model was trained on are left out, as they would make the thresholds too lax.
     """
-    loaded, samples = load_model(model), list(dataset_from(dataset, for_training=False).samples)
+    loaded, samples = (
+        model_for(dataset, model),
+        list(dataset_from(dataset, for_training=False).samples),
+    )
     workspace, seen = _workspace(out), seen_people(loaded, samples)
     unseen = [sample for sample in samples if sample.subject not in seen]
     if not unseen:
