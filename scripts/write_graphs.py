@@ -149,14 +149,12 @@ def mesh_graph(path: Path) -> onnx.ModelProto:
                 pads=[padding // 2] * 2 + [padding - padding // 2] * 2,
             )
         elif kind == "PRELU":
-            # ax + (1 - a) relu(x) as convolutions: ONNX Runtime leaves its fast layout for PRelu.
+            # x + (1 - a) relu(-x) as convolutions: ONNX Runtime leaves its fast layout for PRelu,
+            # and folds the Relu and the Add into the convolutions before them.
             count = shape(output)[3]
+            below = add("Relu", scale_channels(x, constant(np.full(count, -1, np.float32)), count))
             rest = add("Sub", constant(np.float32([1])), others[0])
-            result = add(
-                "Add",
-                scale_channels(x, others[0], count),
-                scale_channels(add("Relu", x), rest, count),
-            )
+            result = add("Add", scale_channels(below, rest, count), x)
         elif kind == "PAD":
             # Zero channels are appended, again as a convolution.
             identity = add(

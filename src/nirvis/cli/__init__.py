@@ -1,13 +1,12 @@
 """The command line: thin callers of the Python API, each importing only what it needs."""
 
-import gc
 import sys
 
 import click
 
 from nirvis.cli import experiments, faces, gallery, identify, models, training, visits, watching
 from nirvis.cli.output import complain
-from nirvis.cli.process import prepare
+from nirvis.cli.process import end, prepare
 from nirvis.cli.signature import Commands
 from nirvis.errors import NirvisError
 
@@ -44,7 +43,7 @@ app.add_command(models.app, "models")
 def main() -> None:
     prepare()
     try:
-        sys.exit(app(prog_name="nirvis", standalone_mode=False))
+        end(app(prog_name="nirvis", standalone_mode=False) or 0)
     except click.ClickException as error:
         error.show()
         sys.exit(error.exit_code)
@@ -53,5 +52,3 @@ def main() -> None:
     except (NirvisError, OSError) as error:
         complain(f"error: {error}")
         sys.exit(2)
-    finally:
-        gc.freeze()  # Or the interpreter would search every imported object for cycles as it ends.

@@ -9,6 +9,7 @@ from typing import Annotated
 import nirvis
 from nirvis.cli import options
 from nirvis.cli.output import Outcomes
+from nirvis.cli.process import load_face_finder
 from nirvis.cli.signature import Argument, Option
 from nirvis.defaults import DEFAULT_MODEL, VERIFY_FAR
 from nirvis.errors import InputError
@@ -49,6 +50,7 @@ def enroll(
     """Add people to a gallery, which is made if there is none."""
     from nirvis.decision import Who
 
+    load_face_finder()
     outcomes = Outcomes(json)
     with nirvis.Gallery(gallery, model, faces=not no_faces) as opened, nirvis.cluster(scheduler):
         for result in opened.enroll_many(
@@ -77,6 +79,7 @@ def verify(
     """Say whether two pictures show one person."""
     from nirvis.reports.words import against
 
+    load_face_finder()
     outcomes = Outcomes(json)
     try:
         result = nirvis.load_model(model).verify(a, b, far=far, modality=modality)
@@ -103,6 +106,7 @@ def embed(
     from nirvis.storage.files import atomic_write, require_writable
 
     require_writable(Path(out), ".npz")
+    load_face_finder()
     outcomes, files, loaded = Outcomes(json), list(files_in(paths)), nirvis.load_model(model)
     embeddings = np.empty((len(files), loaded.dimensions), np.float32)
     found: list[str] = []

@@ -13,6 +13,7 @@ import nirvis
 from nirvis.cli import options
 from nirvis.cli.faces import files_in
 from nirvis.cli.output import Outcomes
+from nirvis.cli.process import load_face_finder
 from nirvis.cli.signals import stop_on_signals
 from nirvis.cli.signature import Option
 from nirvis.defaults import IDENTIFY_FAR
@@ -48,6 +49,7 @@ def identify(
 
     if annotate and any(map(is_live, paths)):
         raise NirvisError("--annotate takes files; for a camera there is --sheet")
+    load_face_finder()
     settings = {"top": top, "far": far, "modality": modality}
     with nirvis.Gallery(gallery, model, create=False) as opened, stop_on_signals() as stop:
         run = _Run(opened, settings, Outcomes(json), stop)

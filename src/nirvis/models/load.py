@@ -37,7 +37,7 @@ def load_model(model: ModelLike = DEFAULT_MODEL, *, fingerprint: str | None = No
         )
     name = os.fspath(model)
     if name in _RECOGNISERS:
-        return replace(_from_file(weights.fetch(name)), name=name)
+        return replace(_from_file(weights.fetch(name), published=name), name=name)
     if not os.path.isfile(name):
         raise NirvisError(
             f"{brief(name)}: neither a model file nor one of {', '.join(_RECOGNISERS)}"
@@ -45,7 +45,7 @@ def load_model(model: ModelLike = DEFAULT_MODEL, *, fingerprint: str | None = No
     return replace(_from_file(Path(name), fingerprint), name=str(Path(name).absolute()))
 
 
-def _from_file(path: Path, fingerprint: str | None = None) -> Model:
+def _from_file(path: Path, fingerprint: str | None = None, published: str | None = None) -> Model:
     require_size(path, MAX_MODEL_BYTES)
     try:
         if path.suffix.lower() in (".onnx", ".toml"):
@@ -53,7 +53,7 @@ def _from_file(path: Path, fingerprint: str | None = None) -> Model:
 
             model = onnx_model(path, fingerprint)
         elif path.suffix.lower() in (".pt", ".pth", ".tar"):
-            model = _from_checkpoint(path)
+            model = _from_checkpoint(path, published)
         else:
             encoder, header = read_model(path)
             model = Model(encoder, header.thresholds, header.provenance)
@@ -69,8 +69,8 @@ def _from_file(path: Path, fingerprint: str | None = None) -> Model:
     return model
 
 
-def _from_checkpoint(path: Path) -> Model:
-    digest = weights.sha256_of(path)
+def _from_checkpoint(path: Path, published: str | None) -> Model:
+    digest = weights.PUBLISHED[published].sha256 if published else weights.sha256_of(path)
     if name := weights.name_of(digest):
         encoder = OnnxEncoder(published_network(name, path), Preprocessing(), name, digest)
         data = Path(__file__).with_name("published_thresholds.json").read_bytes()

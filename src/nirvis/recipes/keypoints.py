@@ -26,6 +26,7 @@ Fraction = Annotated[float, msgspec.Meta(ge=0, le=1)]
 
 _GROUPS: tuple[PointSet, ...] = ("ffp66", "ug", "ug8x8")
 _ROWS_AT_ONCE = 512
+_ONE = np.float32(2**15)  # Whole numbers convert several times as fast as half precision.
 
 
 class Keypoints(Recipe, frozen=True, kw_only=True):
@@ -108,27 +109,26 @@ class Keypoints(Recipe, frozen=True, kw_only=True):
                 )
                 known = self._descriptors(samples, group, workspace)
                 for row, sample in zip(x[:, own[0] : own[-1] + 1], samples, strict=True):
-                    row[:] = known[sample][wanted]
+                    np.multiply(known[sample].take(wanted), 1 / _ONE, out=row)
         return x
 
     def _descriptors(
         self, samples: Sequence[Sample], group: PointSet, workspace: Workspace
-    ) -> dict[Sample, Floats]:
-        """Computed once for all folds and variants, and held at half precision for memory."""
+    ) -> dict[Sample, Integers]:
+        """Computed once for all folds and variants, and held in 16 bits for memory."""
         known = workspace.once(_descriptor_store, self.alignment, self.compress)[group]
         new = [sample for sample in samples if sample not in known]
         crops = workspace.crops(new, alignment_for(self.alignment, POINT_SETS[group]))
 
-        def compute(crop: Crop) -> Floats:
-            return describe(crop.without_margin(), POINT_SETS[group], self.compress).astype(
-                np.float16
-            )
+        def compute(crop: Crop) -> Integers:
+            values = describe(crop.without_margin(), POINT_SETS[group], self.compress)
+            return (values * _ONE + 0.5).astype(np.uint16)
 
         known.update(zip(crops, threaded(compute, crops.values()), strict=True))
         return known
 
 
-def _descriptor_store(alignment: str, compress: bool) -> dict[PointSet, dict[Sample, Floats]]:
+def _descriptor_store(alignment: str, compress: bool) -> dict[PointSet, dict[Sample, Integers]]:
     return {group: {} for group in _GROUPS}
 
 
