@@ -157,7 +157,8 @@ def test_the_idr_table_takes_seeds_and_the_users_own_rows(drawn, toy, tmp_path):
     assert metrics["toy.nirvis"]["rank1"] == nirvis.evaluate(drawn, toy).metrics["rank1"]
     assert rows[-1]["Rank-1, published on CASIA"] == "87.69 ± 1.45"
     gain = metrics["IDR-64"]["rank1"]["mean"] - metrics["DR-64"]["rank1"]["mean"]
-    assert list(rows_of(tmp_path / "differences.csv")[1].values())[1] == f"{100 * gain:+.2f}"
+    shown = list(rows_of(tmp_path / "differences.csv")[1].values())[1]
+    assert float(shown.replace("−", "-")) == pytest.approx(100 * gain, abs=0.006)
     assert len(rows_of(tmp_path / "subspaces.csv")) == 2 + 4 * 3
 
 

@@ -103,7 +103,9 @@ def test_idr_learns_real_nir_beyond_its_warm_start(data, monkeypatch):
     fold, workspace = nirvis.load_dataset(data / "rap3df/folds.csv").folds[0], Workspace()
 
     def error():
-        encoder = load_recipe("idr-128", rounds=1).fit(fold.train, workspace).encoder
+        encoder = (
+            load_recipe("idr-128", rounds=1, batch=8, epochs=4).fit(fold.train, workspace).encoder
+        )
         vectors = workspace.embed(encoder, fold.test)
         return soft_error(list(vectors), vectors)
 

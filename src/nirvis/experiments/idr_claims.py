@@ -16,6 +16,10 @@ def _with_seeds(rows: Rows, label: str) -> list[Summary]:
     return [fold for name in rows if name.partition(", seed")[0] == label for fold in rows[name]]
 
 
+def _points(difference: float) -> str:
+    return share(difference, 2).replace("-", "−")  # A spreadsheet takes a hyphen for a formula.
+
+
 def differences(rows: Rows) -> Table:
     """Each row is resampled with the same draws of people, so their differences can be too."""
     cells = []
@@ -27,8 +31,8 @@ def differences(rows: Rows) -> Table:
             pairs = list(zip(better, worse, strict=True))
             gain = np.mean([a.figures["rank1"] - b.figures["rank1"] for a, b in pairs])
             draws = [np.subtract(a.resampled["rank1"], b.resampled["rank1"]) for a, b in pairs]
-            low, high = 100 * np.quantile(np.mean(draws, axis=0), [0.025, 0.975])
-            cells.append([" − ".join(labels), f"{100 * gain:+.2f}", f"{low:+.2f} to {high:+.2f}"])
+            low, high = np.quantile(np.mean(draws, axis=0), [0.025, 0.975])
+            cells.append([" − ".join(labels), _points(gain), f"{_points(low)} to {_points(high)}"])
     columns = ["Difference", "Rank-1, over folds and seeds", "95% interval"]
     return Table("The paper has each of these above zero", columns, cells)
 

@@ -75,7 +75,7 @@ def body_and_head(model: onnx.ModelProto) -> tuple[onnx.ModelProto, onnx.ModelPr
 
 def _is_map(value: onnx.ValueInfoProto) -> bool:
     shape = [dim.dim_value for dim in value.type.tensor_type.shape.dim]
-    return len(shape) == 4 and min(shape[1:]) > 1
+    return len(shape) == 4 and shape[2] > 1  # Wherever the channels come, that is a side.
 
 
 def with_projection(model: onnx.ModelProto, matrix: Floats, maxout: bool) -> onnx.ModelProto:
