@@ -24,7 +24,7 @@ _ON_REQUEST = {
     "tracks": ["changes", "operators", "found", "ghosts"],
     "watching": ["latency", "lingerers", "cameras", "learning"],
     "enrolling": ["enrolling"],
-    "scale": ["fold"],
+    "scale": ["fold", "protocol"],
 }
 _MODULES = {
     name: module for part in (_SPEED, _ON_REQUEST) for module in part for name in part[module]

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import nirvis
 from benchmarks.measure import NIRVIS, Cost, compare, note, process
+from nirvis.cli.output import show_table
 from nirvis.datasets.drawn import draw_dataset
 from nirvis.experiments.folds import FoldRunner
 
@@ -44,6 +45,26 @@ def fold(data: Path, scratch: Path) -> None:
             f"rank-1 {metrics['rank1']['mean']:.2%}, VR {metrics['vr_at_far']['0.001']['mean']:.2%}"
         )
     compare("One fold of FF2, whole process", costs[0], "before", costs[1])
+
+
+def protocol(data: Path, scratch: Path) -> None:
+    """The IDR paper's two stages and its table, on one fold."""
+    draw_dataset(scratch / "others", 3000, 8, 0, folds=0, seed=1)
+    (scratch / "vis").mkdir()
+    for person in scratch.glob("others/s*/VIS/*"):
+        person.rename(scratch / "vis" / person.name)
+    draw_dataset(root := scratch / "drawn", _PEOPLE, 7, 17, folds=1)
+    recipe, backbone = (
+        nirvis.load_recipe("lightcnn", width=0.25, steps=6000, batch=64),
+        scratch / "b.nirvis",
+    )
+    nirvis.pretrain(scratch / "vis", recipe, out=backbone)
+    model = nirvis.train(root, "idr-128", backbone=backbone, fold="1")
+    note(f"pretraining and one model: {time.process_time() / 60:.0f} minutes of CPU time")
+    short = nirvis.load_recipe("idr-128", rounds=2)
+    table = nirvis.reproduce("idr", root, scratch, recipe=short, backbone=backbone, seeds=3)
+    for shown in (nirvis.evaluate(root, model).table, *table.tables):
+        show_table(shown.columns, shown.rows)
 
 
 def casia(data: Path, scratch: Path) -> None:

@@ -41,25 +41,6 @@ def untrained_light_cnn(variant: str, width: float, seed: int) -> OnnxEncoder:
         return _encoder_of(variant, LightCnn(variant, width))
 
 
-class _PositionCode:
-    """EdgeNeXt's, with the fixed part made once. timm sends it from the CPU in every pass,
-    which a CUDA graph can't record."""
-
-    def __init__(self, module: Any) -> None:
-        self._module, self._forward = module, module.forward
-        self._waves: dict[object, Tensor] = {}
-
-    def __call__(self, shape: tuple[int, ...]) -> Tensor:
-        projection = self._module.token_projection
-        if (key := (shape[1:], projection.weight.device)) not in self._waves:
-            with projection.register_forward_pre_hook(
-                lambda _, inputs: self._waves.update({key: inputs[0]})
-            ):
-                self._forward((1, *shape[1:]))
-        code: Tensor = projection(self._waves[key])
-        return code.expand(shape[0], -1, -1, -1)
-
-
 class Backbone(nn.Module):
     def __init__(self, start: OnnxEncoder) -> None:
         super().__init__()
@@ -79,9 +60,6 @@ class Backbone(nn.Module):
         self.network.load_state_dict(
             {k: torch.tensor(tensors[k]) for k in self.network.state_dict()}
         )
-        for module in self.network.modules():
-            if getattr(module, "pos_embd", None):
-                module.pos_embd.forward = _PositionCode(module.pos_embd)
         self.network.to(memory_format=torch.channels_last)
 
     def batch_of(self, crops: Sequence[Pixels]) -> Tensor:

@@ -2,6 +2,7 @@
 
 import atexit
 import os
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cache
 
@@ -28,6 +29,10 @@ class Place:
             is_recent = torch.cuda.get_device_capability(self.device) >= (8, 0)
             return torch.bfloat16 if is_recent else torch.float16
         return torch.bfloat16 if torch.cpu.get_capabilities().get("avx512_bf16") else None
+
+    def entered(self) -> AbstractContextManager[object]:
+        """Makes its GPU the calling thread's current one, for a while."""
+        return torch.cuda.device(self.device) if self.is_gpu else nullcontext()
 
     def total(self, value: Tensor) -> Tensor:
         """The sum over all processes, in place."""

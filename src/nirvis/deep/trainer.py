@@ -4,9 +4,8 @@ import io
 import math
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +14,6 @@ import torch
 from torch import Tensor, distributed, nn
 
 from nirvis.deep.devices import place
-from nirvis.deep.replay import Replay
 from nirvis.errors import NirvisError
 from nirvis.parallel import is_leader, threaded
 from nirvis.progress import log, track
@@ -80,8 +78,6 @@ class Trainer:
         self._half = self.place.half if self.place.is_gpu or task.mixed_on_cpu else None
         self._scaler = torch.GradScaler(device.type, enabled=self._half == torch.float16)
         self._optimisers = [self._optimiser(phase) for phase in task.phases()]
-        self._replays = self.place.is_gpu and processes == 1 and not self._scaler.is_enabled()
-        self._passes: dict[int, Callable[[Sequence[Tensor]], Tensor]] = {}
 
     def _optimiser(self, phase: list[ParameterGroup]) -> torch.optim.Optimizer:
         groups = [{"params": parameters, "multiple": multiple} for parameters, multiple in phase]
@@ -100,40 +96,32 @@ class Trainer:
         """This process's share. An example depends on its step and place alone, which is why
         resuming, or adding processes, changes nothing."""
         draws = [np.random.default_rng([self.schedule.seed, step, at]) for at in self._places]
-        return [t.pin_memory() if self.place.is_gpu else t for t in self.task.batch(draws)]
-
-    def _backward(self, phase: int, batch: Sequence[Tensor]) -> Tensor:
-        """Set one phase's gradients, and give this process's part of the loss."""
-        self._only(self._phases[phase])
-        self.task.zero_grad()
-        kind, is_mixed = self.place.device.type, self._half is not None
-        with torch.autocast(kind, self._half, enabled=is_mixed, cache_enabled=False):
-            loss: Tensor = self._model(*batch) * (len(self._places) / self.schedule.batch)
-        self._scaler.scale(loss * self.place.processes).backward()  # They get averaged, not summed.
-        self._scaler.unscale_(self._optimisers[phase])
-        nn.utils.clip_grad_norm_(self._phases[phase], _MAX_GRADIENT_NORM, foreach=True)
-        return loss.detach()
+        with self.place.entered():  # Or pinning would claim memory on the first GPU.
+            return [t.pin_memory() if self.place.is_gpu else t for t in self.task.batch(draws)]
 
     def update(self, phase: int, batch: Sequence[Tensor], step: int) -> Tensor:
         """Update one phase's parameters, and return the whole batch's loss before it."""
-        batch = [tensor.to(self.place.device, non_blocking=True) for tensor in batch]
-        if phase not in self._passes:
-            self._passes[phase] = backward = partial(self._backward, phase)
-            if self._replays:
-                self._passes[phase] = Replay(backward, self._phases[phase], batch)
-        loss, optimiser = self._passes[phase](batch), self._optimisers[phase]
+        device, optimiser = self.place.device, self._optimisers[phase]
         for group in optimiser.param_groups:
             group["lr"] = self.schedule.rate_at(step) * group["multiple"]
+        self._only(self._phases[phase])
+        with torch.autocast(device.type, self._half, enabled=self._half is not None):
+            loss: Tensor = self._model(*(t.to(device, non_blocking=True) for t in batch))
+        loss = loss * (len(self._places) / self.schedule.batch)
+        self._scaler.scale(loss * self.place.processes).backward()  # They get averaged, not summed.
+        self._scaler.unscale_(optimiser)
+        nn.utils.clip_grad_norm_(self._phases[phase], _MAX_GRADIENT_NORM, foreach=True)
         self._scaler.step(optimiser)
         self._scaler.update()
-        return self.place.total(loss)
+        self.task.zero_grad()
+        return self.place.total(loss.detach())
 
     def run(self, *, keep_checkpoint: bool = False) -> list[float]:
         """Train to the schedule's end, from the checkpoint if there is one. Returns the losses."""
         self._resume()
         steps, saved_at = range(len(self.losses), self.schedule.steps), time.monotonic()
         batches = threaded(self.batch, steps, threads=1)
-        with torch.cuda.device(self.place.device if self.place.is_gpu else -1):
+        with self.place.entered():
             for step, batch in zip(track(steps, "Training"), batches, strict=True):
                 losses = [self.update(phase, batch, step) for phase in range(len(self._phases))]
                 self._unread.append(losses[0])
@@ -148,8 +136,6 @@ class Trainer:
         elif self.record and is_leader():
             self._write_log(self.record)
             self.record.with_suffix(".checkpoint").unlink(missing_ok=True)
-        self._passes.clear()
-        self.task.zero_grad()
         self.task.requires_grad_(False)
         return self.losses
 

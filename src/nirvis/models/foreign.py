@@ -60,7 +60,7 @@ def _described(path: Path) -> tuple[Path, dict[str, object]]:
     if settings.get("alignment", "arcface") not in list(ALIGNMENTS):
         raise NirvisError(f"{path}: the alignment is one of {', '.join(ALIGNMENTS)}")
     require_size(file := path.parent / name, MAX_MODEL_BYTES)
-    return file, settings
+    return file, settings | {"channels": str(settings["channels"]).lower()}
 
 
 def _usual(graph: onnx.ModelProto, network: Network) -> Preprocessing:
