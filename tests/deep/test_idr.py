@@ -149,3 +149,19 @@ def test_legibility_tells_vectors_that_show_the_modality_from_those_that_do_not(
     shown = legibility(samples, noise + [[3 * (s.modality == "vis")] for s in samples])
     assert hidden.accuracy < 0.6 and hidden.variance < 0.02
     assert shown.accuracy > 0.95 and shown.variance > 0.25
+
+
+def test_rounds_that_are_interrupted_resume_to_the_same_weights(tmp_path, caplog):
+    features = np.random.default_rng(0).normal(size=(24, 64)).astype(np.float32)
+
+    def trained(errors, record):
+        task = task_on(features, IdrHead(64, 8, 6))
+        train_in_rounds(task, Schedule(5, 4, 1e-2, 0), 3, lambda: errors.pop(0), record)
+        return task.head.w
+
+    errors = [0.5, 0.45, 0.4, 0.3, 0.35, 0.25, 0.2]
+    with pytest.raises(IndexError):
+        trained(errors[:4], tmp_path / "a")
+    with caplog.at_level("INFO", "nirvis"):
+        assert trained(errors[:], tmp_path / "a").equal(trained(errors[:], None))
+    assert caplog.text.count("Resuming at step 5 of 5") == 2
